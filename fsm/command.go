@@ -1,0 +1,108 @@
+package fsm
+
+import "github.com/allot-ids/allot/rangealloc"
+
+// Command is a change to the state. The JSON names of the commands are part of
+// the stored format.
+type Command interface {
+	op() op
+	apply(*State) Result
+}
+
+// Result is what applying a command returned.
+type Result struct {
+	// Err is a refusal: Raft committed the command, but the rules said no.
+	Err error
+	// Sequence is the sequence that a command named, afterwards.
+	Sequence rangealloc.Sequence
+	// Created is false when Open or Create found their work done.
+	Created bool
+	// Grants answers Allocate, request by request.
+	Grants []Grant
+}
+
+// Open completes a cluster's initialisation. Until then every command is refused.
+type Open struct {
+	ClusterID string `json:"clusterId"`
+}
+
+func (*Open) op() op { return opOpen }
+
+func (c *Open) apply(s *State) Result {
+	if s.head.ClusterID != "" {
+		return Result{}
+	}
+	s.head.ClusterID = c.ClusterID
+	return Result{Created: true}
+}
+
+// Create makes a sequence, revives a deleted one, or confirms a compatible one.
+type Create struct {
+	ClusterID string              `json:"clusterId,omitempty"`
+	Name      string              `json:"name"`
+	Settings  rangealloc.Settings `json:"settings"`
+}
+
+func (*Create) op() op { return opCreate }
+
+func (c *Create) apply(s *State) Result {
+	if err := s.Admit(c.ClusterID); err != nil {
+		return Result{Err: err}
+	}
+	sequence, known := s.sequences.Get(c.Name)
+	created := !known || sequence.Deleted
+	var err error
+	switch {
+	case created && s.live >= maxSequences:
+		err = rangealloc.ErrLimit.Errorf("the cluster has reached its limit of %d sequences; delete one first", maxSequences)
+	case known:
+		err = sequence.Recreate(c.Settings)
+	case s.sequences.Len() >= maxNames:
+		err = rangealloc.ErrLimit.Errorf("the cluster has reached its limit of %d names, deleted ones included; reuse a deleted name", maxNames)
+	default:
+		sequence, err = rangealloc.New(c.Name, c.Settings)
+	}
+	if err != nil {
+		return Result{Err: err}
+	}
+	s.put(sequence)
+	return Result{Sequence: sequence, Created: created}
+}
+
+// Update changes the settings of a sequence.
+type Update struct {
+	Name     string              `json:"name"`
+	Settings rangealloc.Settings `json:"settings"`
+}
+
+func (*Update) op() op { return opUpdate }
+
+func (c *Update) apply(s *State) Result {
+	return s.change("", c.Name, func(sequence *rangealloc.Sequence) error { return sequence.Update(c.Settings) })
+}
+
+// Advance puts every later grant of a sequence above Past.
+type Advance struct {
+	Name string `json:"name"`
+	Past int64  `json:"past,string"`
+}
+
+func (*Advance) op() op { return opAdvance }
+
+func (c *Advance) apply(s *State) Result {
+	return s.change("", c.Name, func(sequence *rangealloc.Sequence) error { return sequence.Advance(c.Past) })
+}
+
+// Delete turns a sequence into a tombstone.
+type Delete struct {
+	Name string `json:"name"`
+}
+
+func (*Delete) op() op { return opDelete }
+
+func (c *Delete) apply(s *State) Result {
+	return s.change("", c.Name, func(sequence *rangealloc.Sequence) error {
+		sequence.Delete()
+		return nil
+	})
+}

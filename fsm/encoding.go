@@ -1,0 +1,74 @@
+package fsm
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+)
+
+// op names a command in the log. A number is never reused.
+type op byte
+
+const (
+	opAllocate op = 1
+	opOpen     op = 2
+	opCreate   op = 3
+	opUpdate   op = 4
+	opAdvance  op = 5
+	opDelete   op = 6
+)
+
+func (o op) command() Command {
+	switch o {
+	case opAllocate:
+		return new(Allocate)
+	case opOpen:
+		return new(Open)
+	case opCreate:
+		return new(Create)
+	case opUpdate:
+		return new(Update)
+	case opAdvance:
+		return new(Advance)
+	case opDelete:
+		return new(Delete)
+	}
+	return nil
+}
+
+// Encode returns the log entry for a command: the format, the op, the payload,
+// and a CRC-32C of those three.
+func Encode(format Format, command Command) ([]byte, error) {
+	entry := []byte{byte(format), byte(command.op())}
+	if allocate, ok := command.(*Allocate); ok {
+		entry = allocate.appendTo(entry)
+	} else {
+		payload, err := json.Marshal(command)
+		if err != nil {
+			return nil, err
+		}
+		entry = append(entry, payload...)
+	}
+	return binary.BigEndian.AppendUint32(entry, crc32.Checksum(entry, castagnoli)), nil
+}
+
+// Decode is the reverse of Encode.
+func Decode(entry []byte) (Command, error) {
+	end := len(entry) - crc32.Size
+	if end < 2 || binary.BigEndian.Uint32(entry[end:]) != crc32.Checksum(entry[:end], castagnoli) {
+		return nil, errChecksum
+	}
+	if err := Format(entry[0]).check(); err != nil {
+		return nil, err
+	}
+	payload := entry[2:end]
+	switch command := op(entry[1]).command().(type) {
+	case nil:
+		return nil, fmt.Errorf("unknown command %d", entry[1])
+	case *Allocate:
+		return command, command.readFrom(payload)
+	default:
+		return command, decodeJSON(payload, command)
+	}
+}

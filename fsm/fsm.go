@@ -1,0 +1,85 @@
+// Package fsm is allot's replicated state machine: a raft.FSM that applies
+// commands to the sequences of package rangealloc. It lives in memory and is
+// deterministic, so replicas at the same index hold the same bytes.
+package fsm
+
+import (
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/hashicorp/raft"
+)
+
+// FSM applies Raft's log to a State.
+type FSM struct {
+	fail func(error)
+
+	mu     sync.RWMutex
+	state  *State
+	broken error
+}
+
+var _ raft.ConfigurationStore = (*FSM)(nil)
+
+// New returns an empty FSM. It calls fail when it meets a command that it cannot
+// read, and from then on applies nothing: to skip one would be to diverge.
+func New(fail func(error)) *FSM {
+	return &FSM{fail: fail, state: newState()}
+}
+
+// Apply implements raft.FSM. It returns a Result.
+func (f *FSM) Apply(entry *raft.Log) any {
+	command, err := Decode(entry.Data)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if err != nil && f.broken == nil {
+		f.broken = fmt.Errorf("log entry %d: %w", entry.Index, err)
+		f.fail(f.broken)
+	}
+	if f.broken != nil {
+		return Result{Err: f.broken}
+	}
+	f.state.head.Index = entry.Index
+	return command.apply(f.state)
+}
+
+// StoreConfiguration does nothing. Having it makes Raft count a membership change
+// as applied; otherwise it refuses to take a snapshot until the next command.
+func (f *FSM) StoreConfiguration(uint64, raft.Configuration) {}
+
+// Snapshot implements raft.FSM.
+func (f *FSM) Snapshot() (raft.FSMSnapshot, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.broken != nil {
+		return nil, f.broken
+	}
+	return snapshot{f.state.clone()}, nil
+}
+
+// Restore implements raft.FSM. It replaces all of the state or none.
+func (f *FSM) Restore(from io.ReadCloser) error {
+	state, err := readState(from)
+	if err != nil {
+		return err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.state = state
+	return nil
+}
+
+// State returns a copy that later commands leave alone. It takes constant time.
+func (f *FSM) State() *State {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.state.clone()
+}
+
+// Format is the format in which the cluster writes commands.
+func (f *FSM) Format() Format {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.state.format
+}

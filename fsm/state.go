@@ -1,0 +1,109 @@
+package fsm
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/tidwall/btree"
+
+	"github.com/allot-ids/allot/rangealloc"
+)
+
+const (
+	maxSequences = 100_000
+	// Tombstones can never be forgotten, so they need a bound too.
+	maxNames = 2 * maxSequences
+)
+
+// State is everything that the cluster agrees on.
+type State struct {
+	format Format
+	head   head
+	// The tree copies on write, which keeps a snapshot from holding up grants.
+	sequences *btree.Map[string, rangealloc.Sequence]
+	live      int // sequences that are no tombstones
+}
+
+// head is the part of the state that is not a sequence.
+type head struct {
+	Index     uint64   `json:"index,string"`
+	ClusterID string   `json:"clusterId"`
+	Ancestors []string `json:"ancestors,omitempty"`
+}
+
+func newState() *State {
+	return &State{format: firstFormat, sequences: new(btree.Map[string, rangealloc.Sequence])}
+}
+
+func (s *State) clone() *State {
+	cloned := *s
+	cloned.sequences = s.sequences.Copy()
+	return &cloned
+}
+
+// Index is the log index of the last command applied.
+func (s *State) Index() uint64 { return s.head.Index }
+
+// ClusterID is empty until the cluster has been opened.
+func (s *State) ClusterID() string { return s.head.ClusterID }
+
+// Admit refuses a caller that knows a cluster other than this one or an ancestor,
+// and every caller while the cluster is not open. An empty ID knows no cluster.
+func (s *State) Admit(clusterID string) error {
+	switch {
+	case s.head.ClusterID == "":
+		return rangealloc.ErrNotReady.Errorf("the cluster's initialisation is not complete; if allot init was interrupted, run it again")
+	case clusterID != "" && clusterID != s.head.ClusterID && !slices.Contains(s.head.Ancestors, clusterID):
+		return rangealloc.ErrWrongCluster.Errorf("wrong cluster: the caller has used cluster %s, and this is %s, "+
+			"which does not descend from it and could repeat its IDs", clusterID, s.head.ClusterID)
+	}
+	return nil
+}
+
+// Sequence returns the live sequence of that name.
+func (s *State) Sequence(name string) (rangealloc.Sequence, error) {
+	sequence, known := s.sequences.Get(name)
+	if known && !sequence.Deleted {
+		return sequence, nil
+	}
+	if err := rangealloc.CheckName(name); err != nil {
+		return rangealloc.Sequence{}, err
+	}
+	fate := "does not exist"
+	if known {
+		fate = "was deleted"
+	}
+	return rangealloc.Sequence{}, rangealloc.ErrNotFound.Errorf("sequence %q %s; create it with: allot sequence create %s", name, fate, name)
+}
+
+// Sequences yields the live sequences whose names sort after the given one.
+func (s *State) Sequences(after string) iter.Seq[rangealloc.Sequence] {
+	return func(yield func(rangealloc.Sequence) bool) {
+		s.sequences.Ascend(after, func(name string, sequence rangealloc.Sequence) bool {
+			return name == after || sequence.Deleted || yield(sequence)
+		})
+	}
+}
+
+func (s *State) put(sequence rangealloc.Sequence) {
+	if old, replaced := s.sequences.Set(sequence.Name, sequence); replaced && !old.Deleted {
+		s.live--
+	}
+	if !sequence.Deleted {
+		s.live++
+	}
+}
+
+// change applies one of rangealloc's rules to a live sequence.
+func (s *State) change(clusterID, name string, rule func(*rangealloc.Sequence) error) Result {
+	if err := s.Admit(clusterID); err != nil {
+		return Result{Err: err}
+	}
+	sequence, err := s.Sequence(name)
+	if err != nil {
+		return Result{Err: err}
+	}
+	err = rule(&sequence)
+	s.put(sequence) // also after a refusal, which may have noted a rewind
+	return Result{Sequence: sequence, Err: err}
+}

@@ -1,0 +1,147 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/allot-ids/allot/internal/wire"
+	"github.com/allot-ids/allot/rangealloc"
+	pb "github.com/allot-ids/allot/rangealloc/v1"
+)
+
+// An attempt's deadline starts short, to get past a frozen node, and doubles
+// after each round that ran out of time, to get through to a slow cluster.
+const (
+	minAttempt = time.Second
+	maxAttempt = 8 * time.Second
+	minBackoff = 5 * time.Millisecond
+	maxBackoff = 500 * time.Millisecond
+)
+
+// ErrUnavailable says that no endpoint gave an answer before the context ended.
+var ErrUnavailable = errors.New("cluster unavailable")
+
+// Attempt is one try of a call, on one node.
+type Attempt[T any] func(context.Context, *Node) (T, error)
+
+// Call tries the endpoints in turn until one succeeds or refuses for good, or ctx
+// ends. It repeats an attempt whose outcome is unknown, so that must be harmless.
+func Call[T any](ctx context.Context, c *Cluster, attempt Attempt[T]) (T, error) {
+	return CallReporting(ctx, c, func(error) {}, attempt)
+}
+
+// CallReporting is Call that tells report what has gone wrong so far, after each
+// attempt that fails.
+func CallReporting[T any](ctx context.Context, c *Cluster, report func(error), attempt Attempt[T]) (T, error) {
+	var none T
+	failed := make(failures, len(c.Nodes))
+	timeout, backoff := minAttempt, minBackoff
+	for {
+		first, began := int(c.preferred.Load()), time.Now()
+		for offset := range c.Nodes {
+			i := (first + offset) % len(c.Nodes)
+			reply, err := try(ctx, c.Nodes[i], timeout, attempt)
+			// A stranger at one endpoint says nothing of the others.
+			if err == nil || wire.Definite(err) && !errors.Is(err, rangealloc.ErrWrongCluster) {
+				return reply, err
+			}
+			if failed[i] == nil || ctx.Err() == nil {
+				failed[i] = fmt.Errorf("%s: %w", c.Nodes[i].Address, err)
+			}
+			if failed.allWrongCluster() {
+				return none, err
+			}
+			if ctx.Err() != nil {
+				return none, Unavailable(ctx, failed.sofar())
+			}
+			c.passOver(i, err)
+			report(failed.sofar())
+		}
+		if time.Since(began) >= timeout {
+			timeout = min(2*timeout, maxAttempt)
+		}
+		select {
+		case <-time.After(backoff/2 + rand.N(backoff/2)):
+			backoff = min(2*backoff, maxBackoff)
+		case <-ctx.Done():
+			return none, Unavailable(ctx, failed.sofar())
+		}
+	}
+}
+
+// CallOnce is for a call that takes long or must not be repeated. It finds a node
+// that has a leader, gives the attempt all the time that ctx has, and tries again
+// only when it is told that nothing was done.
+func CallOnce[T any](ctx context.Context, c *Cluster, attempt Attempt[T]) (T, error) {
+	var outcome error
+	reply, err := Call(ctx, c, func(short context.Context, node *Node) (reply T, err error) {
+		described, err := node.Admin.DescribeNode(short, &pb.DescribeNodeRequest{})
+		switch {
+		case err != nil:
+			return reply, err
+		case described.GetClusterId() == "":
+			return reply, wire.ErrUninitialised
+		case described.GetLeaderId() == "":
+			return reply, errors.New("the node knows no leader")
+		}
+		reply, err = attempt(ctx, node)
+		if err = wire.FromConnect(err); wire.NothingDone(err) {
+			return reply, err
+		}
+		outcome = err
+		return reply, nil
+	})
+	if outcome != nil && !wire.Definite(outcome) {
+		outcome = fmt.Errorf("%w; the change may still have been made", outcome)
+	}
+	return reply, errors.Join(err, outcome)
+}
+
+func try[T any](ctx context.Context, node *Node, timeout time.Duration, attempt Attempt[T]) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	reply, err := attempt(ctx, node)
+	return reply, wire.FromConnect(err)
+}
+
+// passOver makes later calls begin with the node after the one that failed.
+func (c *Cluster) passOver(i int, err error) {
+	if !wire.NothingDone(err) {
+		c.Nodes[i].failedAt.Store(new(time.Now()))
+	}
+	c.preferred.CompareAndSwap(int64(i), int64((i+1)%len(c.Nodes)))
+}
+
+// Unavailable is the error of a wait that ctx ended. The cause may be nil.
+func Unavailable(ctx context.Context, cause error) error {
+	if cause == nil {
+		return fmt.Errorf("%w (%w)", ErrUnavailable, ctx.Err())
+	}
+	return fmt.Errorf("%w (%w): %w", ErrUnavailable, ctx.Err(), cause)
+}
+
+// failures holds the last error of each endpoint, or nil.
+type failures []error
+
+func (f failures) sofar() failures {
+	return slices.DeleteFunc(slices.Clone(f), func(err error) bool { return err == nil })
+}
+
+func (f failures) allWrongCluster() bool {
+	return !slices.ContainsFunc(f, func(err error) bool { return !errors.Is(err, rangealloc.ErrWrongCluster) })
+}
+
+func (f failures) Unwrap() []error { return f }
+
+func (f failures) Error() string {
+	texts := make([]string, len(f))
+	for i, err := range f {
+		texts[i] = err.Error()
+	}
+	return strings.Join(texts, "; ")
+}

@@ -1,0 +1,48 @@
+package wire
+
+import (
+	"github.com/allot-ids/allot/rangealloc"
+	pb "github.com/allot-ids/allot/rangealloc/v1"
+)
+
+// FromRange returns the message for r.
+func FromRange(r rangealloc.Range) *pb.Range {
+	return &pb.Range{First: r.First, Last: r.Last, Increment: r.Increment}
+}
+
+// ToRange returns the range in a message. It may not be Valid.
+func ToRange(r *pb.Range) rangealloc.Range {
+	return rangealloc.Range{First: r.GetFirst(), Last: r.GetLast(), Increment: r.GetIncrement()}
+}
+
+// FromSettings returns the message for set.
+func FromSettings(set rangealloc.Settings) *pb.Settings {
+	return &pb.Settings{
+		Kind: string(set.Kind), Start: set.Start, Max: set.Max, Increment: set.Increment,
+		RangeSize: set.RangeSize, MaxRangeSize: set.MaxRangeSize,
+	}
+}
+
+// ToSettings returns the settings in a message, which may be nil.
+func ToSettings(set *pb.Settings) rangealloc.Settings {
+	if set == nil {
+		return rangealloc.Settings{}
+	}
+	return rangealloc.Settings{
+		Kind: rangealloc.Kind(set.Kind), Start: set.Start, Max: set.Max, Increment: set.Increment,
+		RangeSize: set.RangeSize, MaxRangeSize: set.MaxRangeSize,
+	}
+}
+
+// FromSequence returns the message for s.
+func FromSequence(s rangealloc.Sequence) *pb.Sequence {
+	message := &pb.Sequence{
+		Name: s.Name, Kind: string(s.Kind), Start: s.Start, Max: s.Max, Increment: s.Increment,
+		RangeSize: s.RangeSize, MaxRangeSize: s.MaxRangeSize,
+		Capacity: s.Capacity(), Remaining: s.Remaining(),
+	}
+	if s.Next <= uint64(s.Max) {
+		message.Next = new(int64(s.Next))
+	}
+	return message
+}

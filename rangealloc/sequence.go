@@ -1,0 +1,112 @@
+package rangealloc
+
+import "cmp"
+
+// Sequence is a named source of IDs. A copy is independent of its original.
+type Sequence struct {
+	Name         string `json:"name"`
+	Kind         Kind   `json:"kind"`
+	Start        int64  `json:"start,string"`
+	Max          int64  `json:"max,string"`
+	Increment    int64  `json:"increment,string"`
+	RangeSize    int64  `json:"rangeSize,string"`
+	MaxRangeSize int64  `json:"maxRangeSize,string"`
+
+	// Next is the lowest ID that was never granted. It only rises. Unsigned, it
+	// has room for one step past any int64, so exhaustion is just Next > Max.
+	Next uint64 `json:"next,string"`
+	// Deleted marks a tombstone.
+	Deleted bool `json:"deleted,omitempty"`
+	// Rewound is the highest ID that a caller showed before the sequence had
+	// reached it. It stays until Advance has gone past it.
+	Rewound *int64 `json:"rewound,string,omitempty"`
+}
+
+// Request asks for a range.
+type Request struct {
+	// Count is the number of IDs. Zero means the sequence's range size.
+	Count int64
+	// AllowFewer accepts a shorter range in place of a refusal.
+	AllowFewer bool
+	// After is the highest ID that the caller has seen, if any.
+	After *int64
+}
+
+// Check refuses a request that no sequence would grant.
+func (r Request) Check() error {
+	switch {
+	case r.Count < 0:
+		return ErrInvalid.Errorf("count must not be negative, but is %d", r.Count)
+	case r.After != nil && *r.After < 0:
+		return ErrInvalid.Errorf("after must not be negative, but is %d", *r.After)
+	}
+	return nil
+}
+
+// Capacity is the number of legal values, granted or not.
+func (s *Sequence) Capacity() uint64 {
+	return Range{s.Start, s.Max, s.Increment}.Len()
+}
+
+// Remaining is the number of IDs that can still be granted.
+func (s *Sequence) Remaining() uint64 {
+	if s.Next > uint64(s.Max) {
+		return 0
+	}
+	return Range{int64(s.Next), s.Max, s.Increment}.Len()
+}
+
+// Allocate grants a range. The one refusal that leaves a trace is ErrRewound,
+// which is noted in Rewound.
+func (s *Sequence) Allocate(req Request) (Range, error) {
+	if err := req.Check(); err != nil {
+		return Range{}, err
+	}
+	if req.After != nil && uint64(*req.After) >= s.Next {
+		s.Rewound = new(max(*req.After, valueOr(s.Rewound, 0)))
+		return Range{}, ErrRewound.Errorf("sequence %q was rewound: a caller has seen ID %d, but the next free ID is %d; "+
+			"see allot status for the cure", s.Name, *req.After, s.Next)
+	}
+	if req.Count > s.MaxRangeSize && !req.AllowFewer {
+		return Range{}, ErrInvalid.Errorf("count %d is above %d, the maximum range size of %q", req.Count, s.MaxRangeSize, s.Name)
+	}
+	count := uint64(min(cmp.Or(req.Count, s.RangeSize), s.MaxRangeSize))
+	remaining := s.Remaining()
+	switch {
+	case remaining == 0:
+		return Range{}, ErrExhausted.Errorf("sequence %q is exhausted: it has no ID left up to its max of %d", s.Name, s.Max)
+	case remaining < count && !req.AllowFewer:
+		return Range{}, ErrExhausted.Errorf("sequence %q is nearly exhausted: %d IDs are left, not %d", s.Name, remaining, count)
+	}
+	granted := Range{int64(s.Next), s.Max, s.Increment}.prefix(min(count, remaining))
+	s.skipPast(granted.Last)
+	return granted, nil
+}
+
+// Advance puts every later grant above past.
+func (s *Sequence) Advance(past int64) error {
+	switch {
+	case past < 0:
+		return ErrInvalid.Errorf("the ID to advance past must not be negative, but is %d", past)
+	case past > s.Max:
+		return ErrInvalid.Errorf("cannot advance %q past %d: its max is %d; raise the max first", s.Name, past, s.Max)
+	}
+	s.skipPast(past)
+	if s.Rewound != nil && *s.Rewound <= past {
+		s.Rewound = nil
+	}
+	return nil
+}
+
+// Delete turns s into a tombstone, which keeps its place for Recreate.
+func (s *Sequence) Delete() {
+	s.Deleted = true
+}
+
+// skipPast raises Next to the first value on the stride that is above id.
+func (s *Sequence) skipPast(id int64) {
+	if uint64(id) >= s.Next {
+		step := uint64(s.Increment)
+		s.Next += ((uint64(id)-s.Next)/step + 1) * step
+	}
+}

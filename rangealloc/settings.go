@@ -1,0 +1,177 @@
+package rangealloc
+
+import (
+	"cmp"
+	"math"
+)
+
+// Kind is what a sequence promises about its IDs, beyond being unique.
+type Kind string
+
+// Ranged sequences start each grant above every earlier one.
+const Ranged Kind = "ranged"
+
+const (
+	maxNameBytes       = 128
+	defaultRangeSize   = 10_000
+	defaultMaxRangeCap = 1 << 32
+)
+
+// Settings are a caller's choices for a sequence. A field that is nil or empty
+// takes its default in New, and keeps its value in Update.
+type Settings struct {
+	Kind         Kind   `json:"kind,omitempty"`
+	Start        *int64 `json:"start,string,omitempty"`
+	Max          *int64 `json:"max,string,omitempty"`
+	Increment    *int64 `json:"increment,string,omitempty"`
+	RangeSize    *int64 `json:"rangeSize,string,omitempty"`
+	MaxRangeSize *int64 `json:"maxRangeSize,string,omitempty"`
+}
+
+// CheckName refuses a name that no sequence can have.
+func CheckName(name string) error {
+	if name == "" || len(name) > maxNameBytes {
+		return ErrInvalid.Errorf("a sequence name has 1 to %d characters, not %d", maxNameBytes, len(name))
+	}
+	for i, c := range name {
+		alphanumeric := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
+		punctuation := c == '.' || c == '_' || c == ':' || c == '-'
+		if !alphanumeric && (i == 0 || !punctuation) {
+			return ErrInvalid.Errorf("bad sequence name %q: use A-Z a-z 0-9 . _ : - and start with a letter or digit", name)
+		}
+	}
+	return nil
+}
+
+// New returns a sequence that has granted nothing.
+func New(name string, set Settings) (Sequence, error) {
+	s := Sequence{
+		Name:      name,
+		Kind:      cmp.Or(set.Kind, Ranged),
+		Start:     valueOr(set.Start, 1),
+		Max:       valueOr(set.Max, math.MaxInt64),
+		Increment: valueOr(set.Increment, 1),
+	}
+	s.Next = uint64(s.Start)
+	if err := s.checkBounds(); err != nil {
+		return Sequence{}, err
+	}
+	// By default no single grant can burn more than a thousandth of the sequence.
+	share := max(int64(s.Capacity()/1000), 1)
+	s.RangeSize = valueOr(set.RangeSize, min(defaultRangeSize, share, valueOr(set.MaxRangeSize, share)))
+	s.MaxRangeSize = valueOr(set.MaxRangeSize, max(min(share, defaultMaxRangeCap), s.RangeSize))
+	if err := s.Check(); err != nil {
+		return Sequence{}, err
+	}
+	return s, nil
+}
+
+// Recreate is creation under a name that s already has. A live sequence stays as
+// it is; a deleted one returns with the new limits, above its old end.
+func (s *Sequence) Recreate(set Settings) error {
+	wanted, err := New(s.Name, set)
+	if err != nil {
+		return err
+	}
+	if err := s.checkFixed(Settings{Kind: wanted.Kind, Increment: &wanted.Increment}); err != nil {
+		return err
+	}
+	startsHigher := set.Start != nil && uint64(*set.Start) > s.Next
+	if !s.Deleted {
+		if startsHigher {
+			return ErrInvalid.Errorf("sequence %q exists and its next free ID is %d, below the start of %d; "+
+				"to move it forward, run: allot sequence advance %s --past %d", s.Name, s.Next, *set.Start, s.Name, *set.Start-1)
+		}
+		return nil
+	}
+	revived := *s
+	revived.Deleted = false
+	if startsHigher {
+		revived.skipPast(*set.Start - 1)
+	}
+	limits := Settings{Max: &wanted.Max, RangeSize: &wanted.RangeSize, MaxRangeSize: &wanted.MaxRangeSize}
+	if err := revived.Update(limits); err != nil {
+		return err
+	}
+	*s = revived
+	return nil
+}
+
+// Update changes the maximum and the range sizes.
+func (s *Sequence) Update(set Settings) error {
+	if err := s.checkFixed(set); err != nil {
+		return err
+	}
+	if set.Start != nil && *set.Start != s.Start {
+		return ErrInvalid.Errorf("the start of %q cannot be set; move it forward with: allot sequence advance", s.Name)
+	}
+	updated := *s
+	updated.Max = valueOr(set.Max, s.Max)
+	updated.RangeSize = valueOr(set.RangeSize, min(s.RangeSize, valueOr(set.MaxRangeSize, s.RangeSize)))
+	updated.MaxRangeSize = valueOr(set.MaxRangeSize, max(s.MaxRangeSize, updated.RangeSize))
+	if err := updated.Check(); err != nil {
+		return err
+	}
+	if s.Next > uint64(s.Start) {
+		if end := min(s.Next-uint64(s.Increment), uint64(s.Max)); uint64(updated.Max) < end {
+			return ErrInvalid.Errorf("max %d is below %d, which %q has already allocated", updated.Max, end, s.Name)
+		}
+	}
+	*s = updated
+	return nil
+}
+
+// checkFixed refuses a change to a setting that uniqueness rests on.
+func (s *Sequence) checkFixed(set Settings) error {
+	subject := "sequence"
+	if s.Deleted {
+		subject = "the deleted sequence"
+	}
+	switch {
+	case set.Kind != "" && set.Kind != s.Kind:
+		return ErrInvalid.Errorf("%s %q is %s, not %s, and a kind never changes; use another name", subject, s.Name, s.Kind, set.Kind)
+	case set.Increment != nil && *set.Increment != s.Increment:
+		return ErrInvalid.Errorf("%s %q has increment %d, not %d, and an increment never changes; use another name",
+			subject, s.Name, s.Increment, *set.Increment)
+	}
+	return nil
+}
+
+// Check verifies what every method relies on. Use it on a decoded sequence.
+func (s *Sequence) Check() error {
+	if err := s.checkBounds(); err != nil {
+		return err
+	}
+	switch {
+	case s.MaxRangeSize < 1:
+		return ErrInvalid.Errorf("the maximum range size must be at least 1, not %d", s.MaxRangeSize)
+	case s.RangeSize < 1:
+		return ErrInvalid.Errorf("the range size must be at least 1, not %d", s.RangeSize)
+	case s.RangeSize > s.MaxRangeSize:
+		return ErrInvalid.Errorf("the range size %d is above the maximum range size %d", s.RangeSize, s.MaxRangeSize)
+	case s.Next < uint64(s.Start) || (s.Next-uint64(s.Start))%uint64(s.Increment) != 0:
+		return ErrInvalid.Errorf("the next ID of %q, %d, is off its stride", s.Name, s.Next)
+	}
+	return nil
+}
+
+func (s *Sequence) checkBounds() error {
+	switch {
+	case s.Kind != Ranged:
+		return ErrInvalid.Errorf("unknown kind %q: use ranged", s.Kind)
+	case s.Start < 0:
+		return ErrInvalid.Errorf("start must not be negative, but is %d", s.Start)
+	case s.Max < s.Start:
+		return ErrInvalid.Errorf("max %d is below start %d", s.Max, s.Start)
+	case s.Increment < 1:
+		return ErrInvalid.Errorf("the increment must be at least 1, not %d", s.Increment)
+	}
+	return CheckName(s.Name)
+}
+
+func valueOr[T any](choice *T, fallback T) T {
+	if choice == nil {
+		return fallback
+	}
+	return *choice
+}
