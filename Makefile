@@ -1,0 +1,47 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+LDFLAGS = -X github.com/allot-ids/allot/internal/version.release=$(VERSION)
+
+# The tools are pinned here and not in go.mod, which every user of the SDK inherits.
+TOOL_buf                   := github.com/bufbuild/buf/cmd/buf@v1.75.0
+TOOL_golangci-lint         := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+TOOL_protoc-gen-go         := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
+TOOL_protoc-gen-connect-go := connectrpc.com/connect/cmd/protoc-gen-connect-go@v1.21.1
+GENERATORS := .bin/buf .bin/protoc-gen-go .bin/protoc-gen-connect-go
+
+.PHONY: help build run test race demo lint generate FORCE
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/allot
+	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/allot ./cmd/allot
+
+run: build ## Start three nodes on this machine; Ctrl-C stops them
+	@exec bin/allot dev
+
+test: ## Run the tests
+	go test ./...
+
+race: ## Run the tests, and the nodes they start, under the race detector (needs a C compiler)
+	CGO_ENABLED=1 go test -race ./...
+
+demo: ## Take IDs while leaders are killed, and count duplicates and failed calls
+	@go run ./tests/demo
+
+lint: .bin/golangci-lint $(GENERATORS) ## Check formatting, lint, and that generated code and go.mod are current
+	@files=$$(gofmt -l .) && test -z "$$files" || { echo "run gofmt -w on:" $$files >&2; exit 1; }
+	go vet ./...
+	.bin/golangci-lint run ./...
+	.bin/buf lint
+	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && .bin/buf generate --output "$$fresh" && \
+		diff -r -x '*.proto' rangealloc/v1 "$$fresh/rangealloc/v1" || \
+		{ echo "the generated code is out of date: run make generate" >&2; exit 1; }
+	go mod tidy -diff
+
+generate: $(GENERATORS) ## Generate Go code from the .proto files
+	.bin/buf generate
+
+# A binary records the version it was built from, so a changed pin reinstalls it.
+.bin/%: FORCE
+	@go version -m $@ 2>/dev/null | awk '$$1 == "path" { path = $$2 } $$1 == "mod" { print path "@" $$3 }' | \
+		grep -qxF '$(TOOL_$*)' || { echo "installing $(TOOL_$*)"; GOBIN='$(CURDIR)/.bin' go install $(TOOL_$*); }
