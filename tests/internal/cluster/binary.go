@@ -1,0 +1,108 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+)
+
+const raceReport = "WARNING: DATA RACE"
+
+// Binary is the path of an allot executable.
+type Binary string
+
+// Build compiles allot into dir, with the race detector if the calling program
+// has it. The flags go to go build.
+func Build(ctx context.Context, dir string, flags ...string) (Binary, error) {
+	root, err := ModuleRoot(ctx)
+	if err != nil {
+		return "", err
+	}
+	if err := listSources(root); err != nil {
+		return "", err
+	}
+	path := filepath.Join(dir, "allot")
+	args := []string{"build", "-o", path}
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		args = append(args, "-race")
+	}
+	build := exec.CommandContext(ctx, "go", slices.Concat(args, flags, []string{"./cmd/allot"})...)
+	build.Dir = root
+	if output, err := build.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building allot: %w\n%s", err, output)
+	}
+	return Binary(path), nil
+}
+
+// ModuleRoot is the directory of allot's go.mod.
+func ModuleRoot(ctx context.Context) (string, error) {
+	output, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", "github.com/allot-ids/allot").Output()
+	if err != nil {
+		return "", fmt.Errorf("finding allot's source: %w; run this inside a clone, with go on the PATH", err)
+	}
+	return strings.TrimSpace(string(output)), nil
+}
+
+// listSources opens every directory of the module. go test notes what a test
+// opens, but not what its children do, and would reuse a result from older code.
+func listSources(root string) error {
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && path != root && strings.HasPrefix(entry.Name(), ".") {
+			return filepath.SkipDir
+		}
+		return err
+	})
+}
+
+// Result is what a command printed, and how it ended.
+type Result struct {
+	Stdout, Stderr string
+	ExitCode       int
+}
+
+// Run runs allot to its end. It fails if the command could not run, outlived ctx
+// or met a data race; any exit code is a result.
+func (b Binary) Run(ctx context.Context, args ...string) (Result, error) {
+	var stdout, stderr bytes.Buffer
+	cmd := b.command(args)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	running, err := startProcess(cmd)
+	if err != nil {
+		return Result{}, err
+	}
+	code, err := running.wait(ctx)
+	running.kill()
+	if strings.Contains(stderr.String(), raceReport) {
+		err = errors.New("data race")
+	}
+	if err != nil {
+		err = fmt.Errorf("allot %s: %w\n%s", strings.Join(args, " "), err, &stderr)
+	}
+	return Result{Stdout: stdout.String(), Stderr: stderr.String(), ExitCode: code}, err
+}
+
+// Output is Run for a command that must succeed. It returns the standard output.
+func (b Binary) Output(ctx context.Context, args ...string) (string, error) {
+	result, err := b.Run(ctx, args...)
+	if err == nil && result.ExitCode != 0 {
+		err = fmt.Errorf("allot %s: exit code %d\n%s%s", strings.Join(args, " "), result.ExitCode, result.Stdout, result.Stderr)
+	}
+	return result.Stdout, err
+}
+
+func (b Binary) command(args []string) *exec.Cmd {
+	cmd := exec.Command(string(b), args...)
+	// A developer's ALLOT_ENDPOINTS may name a cluster that matters.
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "ALLOT_") })
+	// The race detector would otherwise hold every exit back for a second.
+	cmd.Env = append(cmd.Env, "GORACE=atexit_sleep_ms=0")
+	return cmd
+}
