@@ -1,0 +1,139 @@
+package fsm_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/crc32"
+	"iter"
+	"math"
+	"reflect"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/allot-ids/allot/fsm"
+	"github.com/allot-ids/allot/rangealloc"
+)
+
+// stored holds each command beside its entry in format 1, less the checksum. Logs
+// on disk hold these bytes, so they never change.
+var stored = []struct {
+	command fsm.Command
+	entry   string
+}{
+	{&fsm.Open{ClusterID: "c1"}, "\x01\x02" + `{"clusterId":"c1"}`},
+	{
+		&fsm.Create{ClusterID: "c1", Name: "orders", Settings: rangealloc.Settings{
+			Kind: rangealloc.Ranged, Start: n(0), Max: n(math.MaxInt64), Increment: n(2), RangeSize: n(3), MaxRangeSize: n(40),
+		}},
+		"\x01\x03" + `{"clusterId":"c1","name":"orders","settings":{"kind":"ranged","start":"0","max":"9223372036854775807",` +
+			`"increment":"2","rangeSize":"3","maxRangeSize":"40"}}`,
+	},
+	{
+		&fsm.Allocate{Requests: []fsm.Request{
+			{ClusterID: "c1", Sequence: "orders", Request: rangealloc.Request{Count: 5, AllowFewer: true}},
+			{ClusterID: "c1", Sequence: "orders", Request: rangealloc.Request{After: n(0)}},
+			{Sequence: "orders", Request: rangealloc.Request{Count: 1, After: n(900)}},
+		}},
+		"\x01\x01" + "\x0d\x0a\x04c1\x0corders" + "\x02\x00\x00" + "\x06\x02\x88\x0e\x00",
+	},
+	{&fsm.Update{Name: "orders", Settings: rangealloc.Settings{RangeSize: n(7)}}, "\x01\x04" + `{"name":"orders","settings":{"rangeSize":"7"}}`},
+	{&fsm.Advance{Name: "orders", Past: 99}, "\x01\x05" + `{"name":"orders","past":"99"}`},
+	{&fsm.Delete{Name: "orders"}, "\x01\x06" + `{"name":"orders"}`},
+}
+
+func sealEntry(body string) []byte {
+	return binary.BigEndian.AppendUint32([]byte(body), crc32.Checksum([]byte(body), crc32.MakeTable(crc32.Castagnoli)))
+}
+
+// damaged yields data cut at each length, with each bit flipped, and with a byte added.
+func damaged(data []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for i := range data {
+			if !yield(data[:i]) {
+				return
+			}
+			for bit := range 8 {
+				flipped := bytes.Clone(data)
+				flipped[i] ^= 1 << bit
+				if !yield(flipped) {
+					return
+				}
+			}
+		}
+		yield(append(bytes.Clone(data), '\n'))
+	}
+}
+
+func wantRoundTrip(t rapid.TB, command fsm.Command) {
+	if got, err := fsm.Decode(encode(t, command)); err != nil || !reflect.DeepEqual(got, command) {
+		t.Fatalf("%+v came back as %+v, %v", command, got, err)
+	}
+}
+
+func TestCommandsKeepTheirStoredForm(t *testing.T) {
+	for _, tc := range stored {
+		if got, err := fsm.Encode(1, tc.command); err != nil || !bytes.Equal(got, sealEntry(tc.entry)) {
+			t.Errorf("%T is written as %q, %v; want %q", tc.command, got, err, sealEntry(tc.entry))
+		}
+		if got, err := fsm.Decode(sealEntry(tc.entry)); err != nil || !reflect.DeepEqual(got, tc.command) {
+			t.Errorf("%q is read as %+v, %v; want %+v", tc.entry, got, err, tc.command)
+		}
+	}
+}
+
+func TestAnyCommandSurvivesEncoding(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		for _, command := range rapid.SliceOfN(commands, 10, 10).Draw(t, "commands") {
+			wantRoundTrip(t, command)
+		}
+	})
+}
+
+func TestDamagedCommandIsRefused(t *testing.T) {
+	for _, tc := range stored {
+		for entry := range damaged(encode(t, tc.command)) {
+			if got, err := fsm.Decode(entry); err == nil {
+				t.Fatalf("%q was read as %+v", entry, got)
+			}
+		}
+	}
+}
+
+func TestIntactCommandThatIsNotUnderstoodIsRefused(t *testing.T) {
+	for body, text := range map[string]string{
+		"\xff\x06" + `{"name":"a"}`:              "run a newer allot",
+		"\x00\x06" + `{"name":"a"}`:              "no format 0",
+		"\x01\xff{}":                             "unknown command",
+		"\x01\x06" + `{"name":"a","force":true}`: "force",
+		"\x01\x06" + `{"name":"a"}{}`:            "follows",
+		"\x01\x01\x80\x00":                       "malformed", // an unknown flag
+		"\x01\x01\x00":                           "malformed", // no count
+		"\x01\x01\x08\x00\x04a":                  "malformed", // a name cut short
+		"\x01\x01\x08\x00\x01":                   "malformed", // a negative length
+	} {
+		if _, err := fsm.Decode(sealEntry(body)); err == nil || !strings.Contains(err.Error(), text) {
+			t.Errorf("%q: got %v, want an error that mentions %q", body, err, text)
+		}
+	}
+}
+
+// The input is sealed after mutation, or the checksum would stop nearly all of it.
+func FuzzDecode(f *testing.F) {
+	for _, tc := range stored {
+		f.Add(tc.entry)
+	}
+	f.Fuzz(func(t *testing.T, body string) {
+		command, err := fsm.Decode(sealEntry(body))
+		r := withOrders(t)
+		r.applyEntry(sealEntry(body))
+		if stopped := len(r.failures) > 0; stopped != (err != nil) {
+			t.Fatalf("Decode returned %v, but the FSM reported %v", err, r.failures)
+		}
+		if err == nil {
+			wantRoundTrip(t, command)
+			wantRestorable(r)
+		}
+	})
+}
