@@ -1,0 +1,32 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// Variable names the environment variable of a flag: ALLOT and tls-ca give ALLOT_TLS_CA.
+func Variable(prefix, flag string) string {
+	return prefix + "_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
+// readVariables treats an empty variable as unset. It passes over --help and
+// --version, which are commands in disguise.
+func readVariables(flags *pflag.FlagSet, prefix string) (err error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		variable := Variable(prefix, flag.Name)
+		value := os.Getenv(variable)
+		if value == "" || flag.Changed || flag.Annotations[cobra.FlagSetByCobraAnnotation] != nil {
+			return
+		}
+		if refused := flags.Set(flag.Name, value); refused != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", variable, refused))
+		}
+	})
+	return err
+}
