@@ -1,0 +1,181 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/allot-ids/allot/cmd/internal/cli"
+	"github.com/allot-ids/allot/server"
+	"github.com/allot-ids/allot/server/servertest"
+)
+
+// raceOptions spares each of many short processes the detector's pause at exit.
+const raceOptions = "atexit_sleep_ms=0"
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"allot": main})
+}
+
+// TestScripts runs testdata/script, where these commands exist as well:
+//
+//	cluster [SEQUENCE...]     start three nodes, and set ALLOT_ENDPOINTS
+//	node NAME                 start an empty node, and set $NAME to its address
+//	stop-node NAME            stop such a node
+//	exits CODE COMMAND...     run a command that must exit with CODE
+//
+// $REFUSING, $SILENT and $WEB are addresses at which no node is.
+func TestScripts(t *testing.T) {
+	web := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(web.Close)
+	silent, refusing := listen(t, "127.0.0.1:0").Addr().String(), refusingAddress(t)
+	testscript.Run(t, testscript.Params{
+		Dir:                 "testdata/script",
+		RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			env.Values[testKey{}] = env.T()
+			env.Setenv("GORACE", raceOptions)
+			// No script may fall back on the default ports, where a real cluster may be.
+			env.Setenv("ALLOT_ENDPOINTS", refusing)
+			env.Setenv("REFUSING", refusing)
+			env.Setenv("SILENT", silent)
+			env.Setenv("WEB", web.Listener.Addr().String())
+			env.Values[nodesKey{}] = map[string]*server.Node{}
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"cluster": func(ts *testscript.TestScript, _ bool, sequences []string) {
+				cluster := servertest.Start(ts.Value(testKey{}).(testing.TB), sequences...)
+				ts.Setenv("ALLOT_ENDPOINTS", strings.Join(cluster.Endpoints(), ","))
+			},
+			"node": startNode,
+			"stop-node": func(ts *testscript.TestScript, _ bool, args []string) {
+				stopNode(ts, args[0])
+			},
+			"exits": func(ts *testscript.TestScript, _ bool, args []string) {
+				if code := exitCode(ts.Exec(args[1], args[2:]...)); strconv.Itoa(code) != args[0] {
+					ts.Fatalf("exit code %d, want %s", code, args[0])
+				}
+			},
+		},
+	})
+}
+
+type (
+	testKey  struct{}
+	nodesKey struct{}
+)
+
+func startNode(ts *testscript.TestScript, _ bool, args []string) {
+	name := args[0]
+	node, err := server.Start(server.Config{Name: name, DataDir: ts.MkAbs(name), Listen: "127.0.0.1:0"})
+	ts.Check(err)
+	ts.Value(nodesKey{}).(map[string]*server.Node)[name] = node
+	ts.Setenv(name, node.Address())
+	ts.Defer(func() { stopNode(ts, name) })
+}
+
+func stopNode(ts *testscript.TestScript, name string) {
+	nodes := ts.Value(nodesKey{}).(map[string]*server.Node)
+	if node, running := nodes[name]; running {
+		delete(nodes, name)
+		ts.Check(node.Shutdown(ts.Value(testKey{}).(testing.TB).Context()))
+	}
+}
+
+func exitCode(err error) int {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return exit.ExitCode()
+	}
+	if err != nil {
+		return -1
+	}
+	return 0
+}
+
+func listen(t *testing.T, address string) net.Listener {
+	t.Helper()
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { listener.Close() })
+	return listener
+}
+
+// refusingAddress is the near end of a connection: nobody listens there, and
+// nobody else is given the port.
+func refusingAddress(t *testing.T) string {
+	t.Helper()
+	conn, err := net.Dial("tcp", listen(t, "127.0.0.1:0").Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { conn.Close() })
+	return conn.LocalAddr().String()
+}
+
+func TestEveryCommandHasAnExampleThatParses(t *testing.T) {
+	cli.Walk(rootCommand(), func(cmd *cobra.Command) {
+		if cmd.Short == "" || !strings.Contains(cmd.Example, cmd.CommandPath()) {
+			t.Errorf("%s lacks a summary, or an example of itself", cmd.CommandPath())
+		}
+		for line := range strings.Lines(cmd.Example) {
+			_, line, _ = strings.Cut(line, "allot ")
+			line, _, _ = strings.Cut(strings.TrimRight(line, ")\n"), ">")
+			found, args, err := rootCommand().Find(strings.Fields(line))
+			if err = cmp.Or(err, found.ParseFlags(args), found.ValidateArgs(found.Flags().Args())); err != nil {
+				t.Errorf("allot %s: %v", line, err)
+			}
+		}
+	})
+}
+
+func TestEveryFlagHasAVariable(t *testing.T) {
+	cli.Walk(rootCommand(), func(listed *cobra.Command) {
+		path := strings.Fields(listed.CommandPath())[1:]
+		listed.Flags().VisitAll(func(flag *pflag.Flag) {
+			t.Run(strings.Join(append(path, flag.Name), " "), func(t *testing.T) {
+				samples := map[string]string{"duration": "7s", "log-level": "warn", "log-format": "json"}
+				t.Setenv(cli.Variable(variablePrefix, flag.Name), cmp.Or(samples[flag.Value.Type()], samples[flag.Name], "1"))
+				root := rootCommand()
+				cmd, _, _ := root.Find(path)
+				cmd.Args, cmd.RunE = cobra.NoArgs, func(*cobra.Command, []string) error { return nil }
+				root.SetArgs(path)
+				root.SetErr(t.Output())
+				cli.Run(root, variablePrefix)
+				if !cmd.Flag(flag.Name).Changed {
+					t.Error("the variable did not set the flag")
+				}
+			})
+		})
+	})
+}
+
+func TestTheManualNamesEveryCommandAndFlag(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/cli.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	cli.Walk(rootCommand(), func(cmd *cobra.Command) {
+		if !strings.Contains(string(manual), cmd.CommandPath()) {
+			t.Errorf("docs/cli.md lacks %s", cmd.CommandPath())
+		}
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+			if !flag.Hidden && !strings.Contains(string(manual), "--"+flag.Name) {
+				t.Errorf("docs/cli.md lacks --%s of %s", flag.Name, cmd.CommandPath())
+			}
+		})
+	})
+}

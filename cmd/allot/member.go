@@ -1,0 +1,116 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot-ids/allot/cmd/internal/cli"
+	"github.com/allot-ids/allot/internal/remote"
+	pb "github.com/allot-ids/allot/rangealloc/v1"
+)
+
+const catchUpTimeout = 5 * time.Minute
+
+func memberCommand() *cobra.Command {
+	return group(&cobra.Command{
+		Use:   "member",
+		Short: "List, add and remove members, and move the leadership",
+		Example: `  allot member add 10.0.0.4:7400
+  allot member remove n1 --yes`,
+	}, memberListCommand(), memberAddCommand(), memberRemoveCommand(), memberTransferCommand())
+}
+
+func memberListCommand() *cobra.Command {
+	return clientCommand(&cobra.Command{
+		Use:     "list",
+		Short:   "List the members",
+		Example: "  allot member list",
+	}, defaultTimeout, func(ctx context.Context, c *console, _ []string) error {
+		report, err := fetchStatus(ctx, c)
+		if err != nil {
+			return err
+		}
+		if c.json {
+			err = c.encode(listed("members", report.GetMembers()))
+		} else {
+			err = c.table(memberRows(report.GetMembers()))
+		}
+		return cmp.Or(err, requireLeader(report))
+	})
+}
+
+func memberAddCommand() *cobra.Command {
+	return clientCommand(&cobra.Command{
+		Use:   "add ADDRESS",
+		Short: "Add a running, empty node",
+		Long: `Add a node that allot serve has started on an empty directory.
+
+It joins as a learner, and gets a vote once it has caught up. If the command is
+interrupted, run it again.`,
+		Example: "  allot member add 10.0.0.4:7400",
+	}, catchUpTimeout, func(ctx context.Context, c *console, args []string) error {
+		address, _, err := remote.ParseAddress(args[0])
+		if err != nil {
+			return cli.Usagef("%w", err)
+		}
+		// The long timeout is for catching up, not for noticing wrong endpoints.
+		impatient := *c
+		impatient.timeout = min(c.timeout, defaultTimeout)
+		if _, err := call(ctx, &impatient, describeNode); err != nil {
+			return err
+		}
+		reply, err := callOnce(ctx, c, func(ctx context.Context, node *remote.Node) (*pb.AddMemberResponse, error) {
+			return node.Admin.AddMember(ctx, &pb.AddMemberRequest{Address: address})
+		})
+		if err != nil {
+			return err
+		}
+		return c.resultf(reply, "Added %s at %s. It has caught up and votes.", reply.GetName(), address)
+	})
+}
+
+func memberRemoveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "remove NAME",
+		Short: "Remove a member",
+		Long: `Remove a member, the leader included.
+
+A removal that would leave no live quorum is refused.`,
+		Example: "  allot member remove n3 --yes",
+	}
+	confirm := confirmationFlag(cmd)
+	return clientCommand(cmd, defaultTimeout, func(ctx context.Context, c *console, args []string) error {
+		name := args[0]
+		if err := confirm.askf(ctx, "remove member %q", name); err != nil {
+			return err
+		}
+		_, err := callOnce(ctx, c, func(ctx context.Context, node *remote.Node) (*pb.RemoveMemberResponse, error) {
+			return node.Admin.RemoveMember(ctx, &pb.RemoveMemberRequest{Name: name})
+		})
+		if err != nil {
+			return err
+		}
+		return c.resultf(map[string]string{"removed": name}, "Removed %s. Its process can be stopped.", name)
+	})
+}
+
+func memberTransferCommand() *cobra.Command {
+	return clientCommand(&cobra.Command{
+		Use:   "transfer [NAME]",
+		Short: "Hand the leadership to another member",
+		Long:  "Hand the leadership to NAME, or else to the member that is furthest along.",
+		Example: `  allot member transfer
+  allot member transfer n2`,
+	}, defaultTimeout, func(ctx context.Context, c *console, args []string) error {
+		reply, err := callOnce(ctx, c, func(ctx context.Context, node *remote.Node) (*pb.TransferLeadershipResponse, error) {
+			return node.Admin.TransferLeadership(ctx, &pb.TransferLeadershipRequest{Name: cmp.Or(args...)})
+		})
+		if err != nil {
+			return err
+		}
+		return c.resultf(reply, "The leader is %s.", reply.GetLeader())
+	})
+}

@@ -1,0 +1,236 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/allot-ids/allot/cmd/internal/cli"
+	"github.com/allot-ids/allot/internal/remote"
+	"github.com/allot-ids/allot/rangealloc"
+	pb "github.com/allot-ids/allot/rangealloc/v1"
+)
+
+const heldIDsNote = "Applications' SDKs keep the IDs that they already hold, and hand them out until they restart or run out."
+
+func sequenceCommand() *cobra.Command {
+	return group(&cobra.Command{
+		Use:   "sequence",
+		Short: "Create, inspect, change and delete sequences",
+		Example: `  allot sequence create orders
+  allot sequence list`,
+	}, sequenceCreateCommand(), sequenceSetCommand(), sequenceListCommand(),
+		sequenceShowCommand(), sequenceAdvanceCommand(), sequenceDeleteCommand())
+}
+
+// namedCommand is a client command whose one argument names a sequence.
+func namedCommand(cmd *cobra.Command, run func(ctx context.Context, c *console, name string) error) *cobra.Command {
+	return clientCommand(cmd, defaultTimeout, func(ctx context.Context, c *console, args []string) error {
+		if err := rangealloc.CheckName(args[0]); err != nil {
+			return cli.Usagef("%w", err)
+		}
+		return run(ctx, c, args[0])
+	})
+}
+
+func sequenceCreateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "create NAME",
+		Short: "Create a sequence",
+		Long: `Create a sequence. Creating one that exists succeeds and alters nothing.
+
+By default --max is 2^63-1, --range-size is 10000, and --max-range-size is 2^32.
+Neither size then exceeds a thousandth of the sequence.`,
+		Example: `  allot sequence create orders
+  allot sequence create users --start 1000 --max js --range-size 500`,
+	}
+	settings := settingsFlags(cmd.Flags())
+	return namedCommand(cmd, func(ctx context.Context, c *console, name string) error {
+		reply, err := createSequence(ctx, c, name, settings)
+		if err != nil {
+			return err
+		}
+		s := reply.GetSequence()
+		if !reply.GetCreated() {
+			return c.resultf(s, "Sequence %s already exists, and was not altered. %s", name, position(s))
+		}
+		return c.resultf(s, "Created sequence %s. %s", name, position(s))
+	})
+}
+
+func sequenceSetCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "set NAME",
+		Short:   "Change a sequence's maximum or range sizes",
+		Example: "  allot sequence set orders --range-size 50000",
+	}
+	settings := settingsFlags(cmd.Flags())
+	// These stay, so that the server can say why they never change.
+	for _, fixed := range []string{"kind", "start", "increment"} {
+		cmd.Flag(fixed).Hidden = true
+	}
+	return namedCommand(cmd, func(ctx context.Context, c *console, name string) error {
+		if proto.Equal(settings, new(pb.Settings)) {
+			return cli.Usagef("nothing to set: give --max, --range-size or --max-range-size")
+		}
+		reply, err := call(ctx, c, func(ctx context.Context, node *remote.Node) (*pb.UpdateSequenceResponse, error) {
+			return node.Admin.UpdateSequence(ctx, &pb.UpdateSequenceRequest{Name: name, Settings: settings})
+		})
+		if err != nil {
+			return err
+		}
+		return printSequence(c, reply.GetSequence())
+	})
+}
+
+func sequenceListCommand() *cobra.Command {
+	return clientCommand(&cobra.Command{
+		Use:     "list",
+		Short:   "List the sequences",
+		Example: "  allot sequence list",
+	}, defaultTimeout, func(ctx context.Context, c *console, _ []string) error {
+		sequences, err := listSequences(ctx, c)
+		if err != nil {
+			return err
+		}
+		if c.json {
+			return c.encode(listed("sequences", sequences))
+		}
+		rows := [][]any{{"NAME", "KIND", "NEXT", "MAX", "USED"}}
+		for _, s := range sequences {
+			rows = append(rows, []any{s.GetName(), s.GetKind(), nextID(s), s.GetMax(), used(s)})
+		}
+		return c.table(rows)
+	})
+}
+
+func sequenceShowCommand() *cobra.Command {
+	return namedCommand(&cobra.Command{
+		Use:     "show NAME",
+		Short:   "Show a sequence's settings, and how far it has come",
+		Example: "  allot sequence show orders",
+	}, func(ctx context.Context, c *console, name string) error {
+		reply, err := getSequence(ctx, c, name)
+		if err != nil {
+			return err
+		}
+		return printSequence(c, reply.GetSequence())
+	})
+}
+
+func sequenceAdvanceCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "advance NAME",
+		Short:   "Put every later grant above an ID",
+		Long:    "Put every later grant above --past. A sequence never moves back.\n\n" + heldIDsNote,
+		Example: "  allot sequence advance orders --past 5000000 --yes",
+	}
+	var past *int64
+	cmd.Flags().Var(optionalNumber(&past, 0), "past", "the highest ID to skip (required)")
+	confirm := confirmationFlag(cmd)
+	return namedCommand(cmd, func(ctx context.Context, c *console, name string) error {
+		if past == nil {
+			return cli.Usagef("missing --past, the highest ID to skip")
+		}
+		if err := confirm.askf(ctx, "advance sequence %q past %d, for good", name, *past); err != nil {
+			return err
+		}
+		reply, err := call(ctx, c, func(ctx context.Context, node *remote.Node) (*pb.AdvanceSequenceResponse, error) {
+			return node.Admin.AdvanceSequence(ctx, &pb.AdvanceSequenceRequest{Name: name, Past: past})
+		})
+		if err != nil {
+			return err
+		}
+		defer c.notef(heldIDsNote)
+		return c.resultf(reply.GetSequence(), "Sequence %s is past %d. %s", name, *past, position(reply.GetSequence()))
+	})
+}
+
+func sequenceDeleteCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "delete NAME",
+		Short:   "Delete a sequence",
+		Long:    "Delete a sequence. Created again, it resumes above its old end.\n\n" + heldIDsNote,
+		Example: "  allot sequence delete orders --yes",
+	}
+	confirm := confirmationFlag(cmd)
+	return namedCommand(cmd, func(ctx context.Context, c *console, name string) error {
+		if err := confirm.askf(ctx, "delete sequence %q", name); err != nil {
+			return err
+		}
+		_, err := callOnce(ctx, c, func(ctx context.Context, node *remote.Node) (*pb.DeleteSequenceResponse, error) {
+			return node.Admin.DeleteSequence(ctx, &pb.DeleteSequenceRequest{Name: name})
+		})
+		if err != nil {
+			return err
+		}
+		defer c.notef(heldIDsNote)
+		return c.resultf(map[string]string{"deleted": name}, "Deleted sequence %s.", name)
+	})
+}
+
+func createSequence(ctx context.Context, c *console, name string, settings *pb.Settings) (*pb.CreateSequenceResponse, error) {
+	return call(ctx, c, func(ctx context.Context, node *remote.Node) (*pb.CreateSequenceResponse, error) {
+		return node.Allocator.CreateSequence(ctx, &pb.CreateSequenceRequest{Name: name, Settings: settings})
+	})
+}
+
+func getSequence(ctx context.Context, c *console, name string) (*pb.GetSequenceResponse, error) {
+	return call(ctx, c, func(ctx context.Context, node *remote.Node) (*pb.GetSequenceResponse, error) {
+		return node.Allocator.GetSequence(ctx, &pb.GetSequenceRequest{Name: name})
+	})
+}
+
+func listSequences(ctx context.Context, c *console) ([]*pb.Sequence, error) {
+	var sequences []*pb.Sequence
+	for token := ""; ; {
+		page, err := call(ctx, c, func(ctx context.Context, node *remote.Node) (*pb.ListSequencesResponse, error) {
+			return node.Admin.ListSequences(ctx, &pb.ListSequencesRequest{PageToken: token})
+		})
+		if err != nil {
+			return nil, err
+		}
+		sequences = append(sequences, page.GetSequences()...)
+		if token = page.GetNextPageToken(); token == "" {
+			return sequences, nil
+		}
+	}
+}
+
+func printSequence(c *console, s *pb.Sequence) error {
+	if c.json {
+		return c.encode(s)
+	}
+	return c.table([][]any{
+		{"Name:", s.GetName()},
+		{"Kind:", s.GetKind()},
+		{"Start:", s.GetStart()},
+		{"Max:", s.GetMax()},
+		{"Increment:", s.GetIncrement()},
+		{"Range size:", s.GetRangeSize()},
+		{"Max range size:", s.GetMaxRangeSize()},
+		{"Next:", nextID(s)},
+		{"Remaining:", s.GetRemaining()},
+		{"Used:", used(s)},
+	})
+}
+
+func nextID(s *pb.Sequence) any {
+	if s.Next == nil {
+		return "exhausted"
+	}
+	return s.GetNext()
+}
+
+func position(s *pb.Sequence) string {
+	if s.Next == nil {
+		return "It is exhausted."
+	}
+	return fmt.Sprintf("Its next ID is %d.", s.GetNext())
+}
+
+func used(s *pb.Sequence) string {
+	return fmt.Sprintf("%.1f%%", 100*float64(s.GetCapacity()-s.GetRemaining())/float64(s.GetCapacity()))
+}

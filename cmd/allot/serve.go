@@ -1,0 +1,106 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/allot-ids/allot/cmd/internal/cli"
+	"github.com/allot-ids/allot/internal/remote"
+	"github.com/allot-ids/allot/server"
+)
+
+const shutdownTimeout = 10 * time.Second
+
+func serveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run one node",
+		Long: `Run one node. A new node waits for allot init or allot member add.
+
+On SIGTERM or Ctrl-C it hands over the leadership, finishes its requests, and exits 0.`,
+		Example: `  allot serve --name n1 --data ./n1 --listen 127.0.0.1:7400
+  allot serve --name n1 --data /var/lib/allot --listen 0.0.0.0:7400 --advertise 10.0.0.1:7400 --insecure`,
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	config := nodeFlags(flags)
+	peers := flags.StringSlice("peer", nil, "dial a member here, not at its recorded address, as `NAME=ADDRESS`; repeatable")
+	logging := cli.LoggingFlags(flags)
+	supervised := flags.Bool(supervisedFlag, false, "report the start on stdout, and stop when stdin closes")
+	cmd.Flag(supervisedFlag).Hidden = true
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if config.Name == "" || config.DataDir == "" {
+			return cli.Usagef("a node needs --name and --data")
+		}
+		if config.Peers, err = parsePeers(*peers); err != nil {
+			return err
+		}
+		config.Logger = logging.Logger("allot", cmd.ErrOrStderr())
+		ctx := cmd.Context()
+		node, err := server.Start(*config)
+		if *supervised {
+			ctx = obeySupervisor(cmd, err)
+		}
+		if err != nil {
+			return err
+		}
+		return serve(ctx, node)
+	}
+	return cmd
+}
+
+func nodeFlags(flags *pflag.FlagSet) *server.Config {
+	c := new(server.Defaults())
+	flags.StringVar(&c.Name, "name", "", "the node's `NAME`, unique in its cluster (required)")
+	flags.StringVar(&c.DataDir, "data", "", "the `DIR` for the node's state (required)")
+	flags.StringVar(&c.Listen, "listen", c.Listen, "the `HOST:PORT` for callers and peers alike")
+	flags.StringVar(&c.Advertise, "advertise", "", "the `HOST:PORT` at which others reach this node (default: --listen)")
+	flags.BoolVar(&c.Insecure, "insecure", false, "listen beyond loopback without TLS")
+	flags.Var(cli.Duration(&c.HeartbeatTimeout), "heartbeat-timeout", "the silence after which a follower gives up on its leader")
+	flags.Var(cli.Duration(&c.ElectionTimeout), "election-timeout", "how long a candidate waits for votes (default: --heartbeat-timeout)")
+	flags.Var(cli.Duration(&c.PeerTimeout), "peer-timeout", "how long a Raft message to a peer may take")
+	flags.Var(cli.Duration(&c.DiskTimeout), "disk-timeout", "how long a write may hang before the node exits")
+	flags.Var(cli.Duration(&c.SnapshotInterval), "snapshot-interval", "how often to see whether a snapshot is due")
+	flags.Var(cli.Number(&c.SnapshotThreshold, 1, math.MaxInt64), "snapshot-threshold", "the new log entries that make a snapshot due")
+	flags.Var(cli.Number(&c.TrailingLogs, 1, math.MaxInt64), "trailing-logs", "the log entries to keep after a snapshot")
+	flags.Var(cli.Number(&c.MaxWaiting, 1, math.MaxInt32), "max-waiting", "the requests that may wait for a commit")
+	return c
+}
+
+func parsePeers(pairs []string) (map[string]string, error) {
+	peers := make(map[string]string)
+	for _, pair := range pairs {
+		if pair = strings.TrimSpace(pair); pair == "" {
+			continue
+		}
+		name, endpoint, found := strings.Cut(pair, "=")
+		if !found || name == "" {
+			return nil, cli.Usagef("bad --peer %q: write NAME=HOST:PORT", pair)
+		}
+		address, _, err := remote.ParseAddress(endpoint)
+		if err != nil {
+			return nil, cli.Usagef("--peer %s: %w", name, err)
+		}
+		peers[name] = address
+	}
+	return peers, nil
+}
+
+func serve(ctx context.Context, node *server.Node) error {
+	select {
+	case <-node.Failed():
+		// No shutdown: it could hang on the very disk that failed.
+		return fmt.Errorf("the node failed: %w", node.Err())
+	case <-ctx.Done():
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
+		defer cancel()
+		return node.Shutdown(ctx)
+	}
+}
