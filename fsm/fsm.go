@@ -83,3 +83,10 @@ func (f *FSM) Format() Format {
 	defer f.mu.RUnlock()
 	return f.state.format
 }
+
+// Admit is State.Admit on the present state.
+func (f *FSM) Admit(clusterID string) error {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.state.Admit(clusterID)
+}

@@ -1,0 +1,138 @@
+// Package client is allot's SDK. It leases ranges of IDs from a cluster, fetches
+// the next range while half of the last is left, and hands IDs out from memory.
+//
+//	c, err := client.New([]string{"127.0.0.1:7400", "127.0.0.1:7401", "127.0.0.1:7402"})
+//	orders, err := c.Sequence(ctx, "orders")
+//	id, err := orders.Next(ctx)
+//
+// No ID is issued twice. There may be gaps.
+package client
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/allot-ids/allot/internal/remote"
+	"github.com/allot-ids/allot/internal/wire"
+	"github.com/allot-ids/allot/rangealloc"
+	pb "github.com/allot-ids/allot/rangealloc/v1"
+)
+
+// Settings are the choices for a new sequence. A nil field takes its default.
+type Settings = rangealloc.Settings
+
+// Client is a connection to one cluster. It is safe for concurrent use.
+type Client struct {
+	cluster *remote.Cluster
+	log     *slog.Logger
+	memory  memory
+
+	open  context.Context // ends with Close
+	close context.CancelFunc
+
+	mu      sync.Mutex
+	handles map[*Sequence]struct{} // nil once closed
+}
+
+// New returns a client for the cluster at those endpoints. It does not connect
+// yet, so it succeeds while the cluster is down.
+func New(endpoints []string, options ...Option) (*Client, error) {
+	chosen := clientOptions{log: slog.New(slog.DiscardHandler)}
+	for _, option := range options {
+		option(&chosen)
+	}
+	cluster, err := remote.New(endpoints, chosen.credentials)
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{cluster: cluster, log: chosen.log, handles: map[*Sequence]struct{}{}}
+	c.open, c.close = context.WithCancel(context.Background())
+	return c, nil
+}
+
+// CreateSequence makes sure that a sequence exists, so call it at every start. One
+// that does is left as it is; it is an error only if its kind or increment
+// differs, or if the start is above its next free ID.
+func (c *Client) CreateSequence(ctx context.Context, name string, settings Settings) error {
+	if _, err := rangealloc.New(name, settings); err != nil {
+		return err
+	}
+	return c.whileOpen(ctx, func(ctx context.Context) error {
+		_, err := call(ctx, c, nil, func(ctx context.Context, node *remote.Node, clusterID string) (*pb.CreateSequenceResponse, error) {
+			return node.Allocator.CreateSequence(ctx, &pb.CreateSequenceRequest{Name: name, Settings: wire.FromSettings(settings), ClusterId: clusterID})
+		})
+		return err
+	})
+}
+
+// Sequence returns an independent handle on a sequence, with its first range
+// already fetched. The context covers only that first fetch.
+func (c *Client) Sequence(ctx context.Context, name string, options ...SequenceOption) (*Sequence, error) {
+	chosen, err := chooseSequenceOptions(options)
+	if err := errors.Join(err, rangealloc.CheckName(name)); err != nil {
+		return nil, err
+	}
+	var s *Sequence
+	if err := c.whileOpen(ctx, func(ctx context.Context) (err error) {
+		s, err = openSequence(ctx, c, name, chosen)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	if !c.track(s) {
+		return nil, errors.Join(ErrClosed, s.Close(ctx))
+	}
+	return s, nil
+}
+
+// Close closes every handle, and then the connections. It may be called again.
+func (c *Client) Close(ctx context.Context) error {
+	c.mu.Lock()
+	handles := slices.Collect(maps.Keys(c.handles))
+	c.handles = nil
+	c.mu.Unlock()
+	c.close()
+
+	errs := make([]error, len(handles))
+	var closing sync.WaitGroup
+	for i, s := range handles {
+		closing.Go(func() { errs[i] = s.Close(ctx) })
+	}
+	closing.Wait()
+	c.cluster.Close()
+	return errors.Join(errs...)
+}
+
+// whileOpen runs a caller's request, and lets Close interrupt it.
+func (c *Client) whileOpen(ctx context.Context, request func(context.Context) error) error {
+	if c.open.Err() != nil {
+		return ErrClosed
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(c.open, cancel)()
+	err := request(ctx)
+	if err != nil && c.open.Err() != nil {
+		return ErrClosed
+	}
+	return err
+}
+
+func (c *Client) track(s *Sequence) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.handles != nil {
+		c.handles[s] = struct{}{}
+	}
+	return c.handles != nil
+}
+
+func (c *Client) forget(s *Sequence) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.handles, s)
+}

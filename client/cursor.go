@@ -1,0 +1,43 @@
+package client
+
+import "context"
+
+// A cursor takes a small share of a range at a time, so that many cursors do not
+// drain it, and an abandoned one leaves a small gap.
+const (
+	cursorShare    = 64
+	maxCursorBlock = 4096
+)
+
+// Cursor hands out IDs to one goroutine, with no atomic operation. Its IDs rise,
+// but are in no order with those of the handle or of other cursors.
+type Cursor struct {
+	left      uint64
+	id        int64 // the last one returned
+	increment int64
+	sequence  *Sequence
+	_         [cacheLine]byte // two goroutines' cursors may be allocated side by side
+}
+
+// Cursor returns a new cursor. It needs no closing: what it holds becomes a gap.
+// After the handle's Close, it still hands out the rest of its block.
+func (s *Sequence) Cursor() *Cursor { return &Cursor{sequence: s} }
+
+// Next is Sequence.Next for the cursor's one goroutine.
+func (c *Cursor) Next(ctx context.Context) (int64, error) {
+	if c.left == 0 {
+		return c.refill(ctx)
+	}
+	c.left--
+	c.id += c.increment
+	return c.id, nil
+}
+
+func (c *Cursor) refill(ctx context.Context) (int64, error) {
+	ids, err := c.sequence.take(ctx, min(max(c.sequence.current.Load().size/cursorShare, 1), maxCursorBlock))
+	if err != nil {
+		return 0, err
+	}
+	c.left, c.id, c.increment = ids.Len()-1, ids.First, ids.Increment
+	return c.id, nil
+}

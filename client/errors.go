@@ -1,0 +1,29 @@
+package client
+
+import (
+	"errors"
+
+	"github.com/allot-ids/allot/internal/remote"
+	"github.com/allot-ids/allot/rangealloc"
+)
+
+// Tell these apart with errors.Is.
+var (
+	// ErrNotFound says that the sequence was never created, or was deleted.
+	ErrNotFound error = rangealloc.ErrNotFound
+	// ErrExhausted says that every ID up to the sequence's maximum is taken.
+	ErrExhausted error = rangealloc.ErrExhausted
+	// ErrInvalid says that a name, a setting or an option cannot work.
+	ErrInvalid error = rangealloc.ErrInvalid
+	// ErrWrongCluster says that the endpoints now lead to a cluster that does not
+	// descend from the one that the client has used.
+	ErrWrongCluster error = rangealloc.ErrWrongCluster
+	// ErrRewound says that the cluster is behind an ID that the client has seen.
+	// It lasts until an operator advances the sequence.
+	ErrRewound error = rangealloc.ErrRewound
+	// ErrUnavailable says that the context ended before the cluster answered. The
+	// error also matches the context's.
+	ErrUnavailable = remote.ErrUnavailable
+	// ErrClosed says that the handle or the client was closed.
+	ErrClosed = errors.New("the allot client or handle is closed")
+)

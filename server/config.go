@@ -1,0 +1,158 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"regexp"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
+
+	"github.com/allot-ids/allot/internal/remote"
+)
+
+// Config describes a node. Name and DataDir are required; any other field that is
+// left zero takes its value from Defaults.
+type Config struct {
+	// Name is how operators call the node. It stays with the data directory.
+	Name    string
+	DataDir string
+
+	// Listen is the node's one HOST:PORT.
+	Listen string
+	// Listener, if set, is used in place of Listen. The node closes it.
+	Listener net.Listener
+	// Advertise is where peers find the node. It defaults to where it listens.
+	Advertise string
+	// Peers gives, by member name, an address to dial in place of the recorded one.
+	Peers map[string]string
+	// Insecure allows listening beyond loopback without TLS.
+	Insecure bool
+
+	// HeartbeatTimeout is the silence after which a follower gives up on its
+	// leader. Heartbeats queue behind the follower's writes, so keep it well
+	// above the slowest fsync.
+	HeartbeatTimeout time.Duration
+	// ElectionTimeout is how long a candidate waits for votes. It defaults to
+	// HeartbeatTimeout, and cannot be less.
+	ElectionTimeout time.Duration
+	// PeerTimeout covers one dial or one Raft call.
+	PeerTimeout time.Duration
+	// DiskTimeout is how long a write may take before the node fails.
+	DiskTimeout time.Duration
+
+	// Every SnapshotInterval or so, a node that has SnapshotThreshold new log
+	// entries takes a snapshot, and trims its log to TrailingLogs entries.
+	SnapshotInterval  time.Duration
+	SnapshotThreshold uint64
+	TrailingLogs      uint64
+
+	// MaxWaiting bounds the requests that wait for the leader. More are refused.
+	MaxWaiting int
+
+	// Logger defaults to one that discards.
+	Logger hclog.Logger
+}
+
+// Defaults returns the values that stand in for the zero fields of a Config.
+func Defaults() Config {
+	return Config{
+		Listen:            "127.0.0.1:7400",
+		HeartbeatTimeout:  400 * time.Millisecond,
+		PeerTimeout:       time.Second,
+		DiskTimeout:       5 * time.Second,
+		SnapshotInterval:  5 * time.Second,
+		SnapshotThreshold: 8192,
+		TrailingLogs:      4096,
+		MaxWaiting:        4096,
+	}
+}
+
+var nodeName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
+
+// complete fills in the defaults, and refuses what cannot work.
+func (c *Config) complete() error {
+	defaults := Defaults()
+	c.Listen = cmp.Or(c.Listen, defaults.Listen)
+	c.HeartbeatTimeout = cmp.Or(c.HeartbeatTimeout, defaults.HeartbeatTimeout)
+	c.ElectionTimeout = cmp.Or(c.ElectionTimeout, c.HeartbeatTimeout)
+	c.PeerTimeout = cmp.Or(c.PeerTimeout, defaults.PeerTimeout)
+	c.DiskTimeout = cmp.Or(c.DiskTimeout, defaults.DiskTimeout)
+	c.SnapshotInterval = cmp.Or(c.SnapshotInterval, defaults.SnapshotInterval)
+	c.SnapshotThreshold = cmp.Or(c.SnapshotThreshold, defaults.SnapshotThreshold)
+	c.TrailingLogs = cmp.Or(c.TrailingLogs, defaults.TrailingLogs)
+	c.MaxWaiting = cmp.Or(c.MaxWaiting, defaults.MaxWaiting)
+	if c.Logger == nil {
+		c.Logger = hclog.NewNullLogger()
+	}
+	switch {
+	case !nodeName.MatchString(c.Name):
+		return fmt.Errorf("bad node name %q: use 1 to 63 of A-Z a-z 0-9 . _ - and start with a letter or digit", c.Name)
+	case c.DataDir == "":
+		return errors.New("a node needs a data directory")
+	case c.PeerTimeout < 0 || c.DiskTimeout < 0 || c.MaxWaiting < 0:
+		return errors.New("timeouts and limits must not be negative")
+	case c.TrailingLogs < 2*maxApplies:
+		// With fewer, Raft can trim entries that a follower still has in flight.
+		return fmt.Errorf("trailing logs must be at least %d, not %d", 2*maxApplies, c.TrailingLogs)
+	}
+	peers := make(map[string]string, len(c.Peers))
+	for name, endpoint := range c.Peers {
+		address, _, err := remote.ParseAddress(endpoint)
+		if err != nil {
+			return fmt.Errorf("peer %s: %w", name, err)
+		}
+		peers[name] = address
+	}
+	c.Peers = peers
+	return raft.ValidateConfig(c.raft(raft.ServerID(c.Name)))
+}
+
+// listen opens the node's port, and settles the address that it advertises.
+func (c *Config) listen() (err error) {
+	if c.Listener == nil {
+		if c.Listener, err = net.Listen("tcp", c.Listen); err != nil {
+			return err
+		}
+	} else {
+		c.Listen = c.Listener.Addr().String()
+	}
+	if bound, ok := c.Listener.Addr().(*net.TCPAddr); ok && !bound.IP.IsLoopback() && !c.Insecure {
+		return fmt.Errorf("%s can be reached from other hosts, and without TLS anyone there could take or change IDs; "+
+			"pass --insecure to accept that", c.Listen)
+	}
+	if c.Advertise == "" {
+		host, _, _ := net.SplitHostPort(c.Listen)
+		_, port, _ := net.SplitHostPort(c.Listener.Addr().String())
+		c.Advertise = net.JoinHostPort(cmp.Or(host, "0.0.0.0"), port)
+	}
+	if c.Advertise, _, err = remote.ParseAddress(c.Advertise); err != nil {
+		return fmt.Errorf("the advertised address: %w", err)
+	}
+	if host, _, _ := net.SplitHostPort(c.Advertise); net.ParseIP(host).IsUnspecified() {
+		return fmt.Errorf("peers cannot dial %s; pass --advertise HOST:PORT", c.Advertise)
+	}
+	return nil
+}
+
+func (c *Config) raft(id raft.ServerID) *raft.Config {
+	return &raft.Config{
+		ProtocolVersion:    raft.ProtocolVersionMax,
+		LocalID:            id,
+		Logger:             c.Logger.Named("raft"),
+		HeartbeatTimeout:   c.HeartbeatTimeout,
+		ElectionTimeout:    c.ElectionTimeout,
+		LeaderLeaseTimeout: c.HeartbeatTimeout,
+		CommitTimeout:      50 * time.Millisecond,
+		MaxAppendEntries:   512,
+		SnapshotInterval:   c.SnapshotInterval,
+		SnapshotThreshold:  c.SnapshotThreshold,
+		TrailingLogs:       c.TrailingLogs,
+		// A removed node stays up, to tell its callers what became of it.
+		ShutdownOnRemove:  false,
+		NoLegacyTelemetry: true,
+	}
+}

@@ -1,0 +1,114 @@
+package disk
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hashicorp/raft"
+)
+
+// Snapshots is a raft.SnapshotStore that offers only its newest snapshot. Given an
+// older one, Raft would fall back to it and forget what it had acknowledged.
+type Snapshots struct {
+	files *raft.FileSnapshotStore
+	guard guard
+}
+
+func openSnapshots(options Options, g guard) (*Snapshots, error) {
+	files, err := raft.NewFileSnapshotStoreWithLogger(options.Dir, 1, options.Logger)
+	if err != nil {
+		return nil, err
+	}
+	s := &Snapshots{files: files, guard: g}
+	return s, s.tidy(filepath.Join(options.Dir, "snapshots"))
+}
+
+// tidy removes what a crash left behind. It also makes sure that the newest
+// snapshot is the one on offer: Raft passes over one with bad metadata in silence.
+func (s *Snapshots) tidy(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	offered, err := s.index()
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		var term, index uint64
+		if _, err := fmt.Sscanf(entry.Name(), "%d-%d-", &term, &index); err != nil || !entry.IsDir() {
+			continue // not ours
+		}
+		switch {
+		case strings.HasSuffix(entry.Name(), ".tmp") || index < offered:
+			if err := os.RemoveAll(filepath.Join(dir, entry.Name())); err != nil {
+				return err
+			}
+		case index > offered:
+			return damaged(fmt.Errorf("snapshot %s has no readable meta.json", entry.Name()))
+		}
+	}
+	return nil
+}
+
+// index is the last log index in the snapshot, or 0 without one.
+func (s *Snapshots) index() (uint64, error) {
+	newest, err := s.List()
+	if err != nil || len(newest) == 0 {
+		return 0, err
+	}
+	meta := newest[0]
+	if !strings.HasPrefix(meta.ID, fmt.Sprintf("%d-%d-", meta.Term, meta.Index)) {
+		return 0, damaged(fmt.Errorf("the meta.json of snapshot %s does not match its name", meta.ID))
+	}
+	return meta.Index, nil
+}
+
+// List implements raft.SnapshotStore.
+func (s *Snapshots) List() ([]*raft.SnapshotMeta, error) { return s.files.List() }
+
+// Open implements raft.SnapshotStore.
+func (s *Snapshots) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
+	meta, contents, err := s.files.Open(id)
+	// A snapshot vanishes when a newer one takes its place.
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("the data directory is %w", damaged(fmt.Errorf("snapshot %s: checksum or file error: %w", id, err)))
+		s.guard.fail(err)
+	}
+	return meta, contents, err
+}
+
+// Create implements raft.SnapshotStore.
+func (s *Snapshots) Create(version raft.SnapshotVersion, index, term uint64, members raft.Configuration,
+	membersIndex uint64, transport raft.Transport,
+) (raft.SnapshotSink, error) {
+	created := &sink{guard: s.guard}
+	err := s.guard.write("starting a snapshot", func() (err error) {
+		created.SnapshotSink, err = s.files.Create(version, index, term, members, membersIndex, transport)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return created, nil
+}
+
+type sink struct {
+	raft.SnapshotSink
+	guard guard
+}
+
+func (s *sink) Write(data []byte) (written int, err error) {
+	err = s.guard.write("writing a snapshot", func() (err error) {
+		written, err = s.SnapshotSink.Write(data)
+		return err
+	})
+	return written, err
+}
+
+func (s *sink) Close() error { return s.guard.write("finishing a snapshot", s.SnapshotSink.Close) }

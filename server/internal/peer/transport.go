@@ -1,0 +1,156 @@
+// Package peer carries Raft between nodes, over connections that begin as HTTP
+// requests to a node's one port.
+package peer
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"syscall"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
+)
+
+const (
+	poolSize   = 3
+	retryPause = 50 * time.Millisecond
+)
+
+// Identity is who a node is, and which cluster it belongs to.
+type Identity interface {
+	NodeID() raft.ServerID
+	ClusterID() string
+	// Join accepts the node's own cluster, or any cluster if it has none.
+	Join(clusterID string) error
+}
+
+// Options configure a Transport.
+type Options struct {
+	Identity Identity
+	// Address is the advertised one. A DNS name in it stays a name.
+	Address raft.ServerAddress
+	// Dial connects to a member.
+	Dial func(context.Context, raft.ServerID, raft.ServerAddress) (net.Conn, error)
+	// Leading tells whether this node still leads that member in that term.
+	Leading func(member raft.ServerID, address raft.ServerAddress, term uint64) bool
+	// Timeout covers a dial or one call.
+	Timeout time.Duration
+	Logger  hclog.Logger
+}
+
+// Transport is Raft's NetworkTransport with its traps closed. It is also the
+// http.Handler for Path.
+type Transport struct {
+	*raft.NetworkTransport
+	*stream
+}
+
+// Raft finds these by type assertion, and would silently do without them.
+var (
+	_ raft.WithPreVote = (*Transport)(nil)
+	_ raft.WithClose   = (*Transport)(nil)
+)
+
+// New returns a Transport that is ready for Raft. It falls silent when ctx ends.
+func New(ctx context.Context, options Options) *Transport {
+	s := newStream(ctx, options)
+	return &Transport{stream: s, NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+		Stream:  s,
+		Logger:  options.Logger,
+		Timeout: options.Timeout,
+		MaxPool: poolSize,
+		// Pipelining can deadlock replication while heartbeats look healthy.
+		MaxRPCsInFlight:         1,
+		MsgpackUseNewTimeFormat: true,
+	})}
+}
+
+// Close cuts the node off: it ends every connection, and refuses new ones.
+func (t *Transport) Close() error { return t.NetworkTransport.Close() }
+
+// SetHeartbeatHandler does nothing, so heartbeats go through Raft's main loop. The
+// fast path changes the term behind that loop's back, which lets a deposed leader
+// write under its successor's term, and replicas diverge.
+func (t *Transport) SetHeartbeatHandler(func(raft.RPC)) {}
+
+// AppendEntries keeps trying for as long as the call is wanted. If it gave up,
+// Raft would back off, and leave a follower that returns without entries for up
+// to ten seconds.
+func (t *Transport) AppendEntries(id raft.ServerID, address raft.ServerAddress, req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
+	heartbeat := req.PrevLogEntry == 0 && len(req.Entries) == 0
+	for failures := 0; ; failures++ {
+		err := t.NetworkTransport.AppendEntries(id, target(id, address), req, resp)
+		if err == nil {
+			if heartbeat && failures > 0 {
+				t.Logger.Info("a member answers again", "member", id)
+			}
+			return nil
+		}
+		select {
+		case <-t.closed.Done():
+			return err
+		case <-time.After(retryPause):
+		}
+		if !t.Leading(id, address, req.Term) {
+			return err
+		}
+		if heartbeat && failures == 0 {
+			t.Logger.Warn("a member does not answer", "member", id, "address", address, "error", err)
+		}
+	}
+}
+
+// AppendEntriesPipeline implements raft.Transport.
+func (t *Transport) AppendEntriesPipeline(id raft.ServerID, address raft.ServerAddress) (raft.AppendPipeline, error) {
+	return t.NetworkTransport.AppendEntriesPipeline(id, target(id, address))
+}
+
+// RequestVote implements raft.Transport.
+func (t *Transport) RequestVote(id raft.ServerID, address raft.ServerAddress, req *raft.RequestVoteRequest, resp *raft.RequestVoteResponse) error {
+	return t.pastStaleConnections(func() error { return t.NetworkTransport.RequestVote(id, target(id, address), req, resp) })
+}
+
+// RequestPreVote implements raft.WithPreVote.
+func (t *Transport) RequestPreVote(id raft.ServerID, address raft.ServerAddress, req *raft.RequestPreVoteRequest, resp *raft.RequestPreVoteResponse) error {
+	return t.pastStaleConnections(func() error { return t.NetworkTransport.RequestPreVote(id, target(id, address), req, resp) })
+}
+
+// TimeoutNow implements raft.Transport.
+func (t *Transport) TimeoutNow(id raft.ServerID, address raft.ServerAddress, req *raft.TimeoutNowRequest, resp *raft.TimeoutNowResponse) error {
+	return t.pastStaleConnections(func() error { return t.NetworkTransport.TimeoutNow(id, target(id, address), req, resp) })
+}
+
+// InstallSnapshot implements raft.Transport.
+func (t *Transport) InstallSnapshot(id raft.ServerID, address raft.ServerAddress, req *raft.InstallSnapshotRequest, resp *raft.InstallSnapshotResponse, data io.Reader) error {
+	return t.NetworkTransport.InstallSnapshot(id, target(id, address), req, resp, data)
+}
+
+// Campaign makes this node stand for election now, without a pre-vote.
+func (t *Transport) Campaign() error {
+	header := raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(t.Identity.NodeID()), Addr: []byte(t.Address)}
+	return t.TimeoutNow(t.Identity.NodeID(), t.Address, &raft.TimeoutNowRequest{RPCHeader: header}, new(raft.TimeoutNowResponse))
+}
+
+// pastStaleConnections repeats a call that met a pooled connection to a process
+// that has since ended. Raft sends a vote request once, so one would otherwise
+// cost a whole election timeout.
+func (t *Transport) pastStaleConnections(call func() error) error {
+	err := call()
+	for range poolSize {
+		if !hungUp(err) {
+			break
+		}
+		err = call()
+	}
+	return err
+}
+
+func hungUp(err error) bool {
+	if decoding, ok := err.(interface{ Cause() error }); ok { // msgpack's way to wrap
+		err = decoding.Cause()
+	}
+	return errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
+}

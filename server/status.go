@@ -1,0 +1,163 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/allot-ids/allot/fsm"
+	"github.com/allot-ids/allot/internal/version"
+	pb "github.com/allot-ids/allot/rangealloc/v1"
+)
+
+const (
+	// maxHealthyLag allows for the entries that a busy leader commits while the
+	// members' answers are on their way.
+	maxHealthyLag      = 1000
+	maxReportedRewinds = 100
+)
+
+func (s *service) DescribeNode(_ context.Context, req *pb.DescribeNodeRequest) (*pb.DescribeNodeResponse, error) {
+	node := s.describe()
+	if !req.GetDigest() {
+		return node, nil
+	}
+	state := s.fsm.State()
+	digest, err := state.Digest()
+	node.StateIndex, node.StateDigest = state.Index(), digest
+	return node, err
+}
+
+func (n *Node) describe() *pb.DescribeNodeResponse {
+	r := n.group.raft()
+	_, leader := r.LeaderWithID()
+	node := &pb.DescribeNodeResponse{
+		Name: n.config.Name, Id: string(n.id), Address: n.config.Advertise, ClusterId: n.disk.ClusterID(),
+		Version: version.String(), NewestFormat: uint32(fsm.NewestFormat), Format: uint32(n.fsm.Format()),
+		LeaderId: string(leader), Term: r.CurrentTerm(), CommitIndex: r.CommitIndex(), AppliedIndex: r.AppliedIndex(),
+		Open: n.fsm.Admit("") == nil, Draining: n.draining.Load(),
+	}
+	for _, seat := range n.group.seats() {
+		node.Seats = append(node.Seats, &pb.Seat{Id: string(seat.ID), Address: string(seat.Address), Voter: seat.Suffrage == raft.Voter})
+	}
+	return node
+}
+
+func (s *service) GetStatus(ctx context.Context, _ *pb.GetStatusRequest) (*pb.GetStatusResponse, error) {
+	return s.status(ctx)
+}
+
+func (n *Node) status(ctx context.Context) (*pb.GetStatusResponse, error) {
+	if err := n.checkSeated(); err != nil {
+		return nil, err
+	}
+	report := diagnose(n.survey(ctx))
+	report.ClusterId = n.disk.ClusterID()
+	report.Problems = append(report.Problems, rewinds(n.fsm.State())...)
+	return report, nil
+}
+
+// diagnose turns what the members said into a report.
+func diagnose(members []member) *pb.GetStatusResponse {
+	slices.SortFunc(members, func(a, b member) int { return cmp.Compare(a.name(), b.name()) })
+	var leader member
+	var committed uint64
+	for _, m := range members {
+		committed = max(committed, m.node.GetCommitIndex())
+		if m.follows(m.ID) && m.node.GetTerm() > leader.node.GetTerm() {
+			leader = m
+		}
+	}
+	report := &pb.GetStatusResponse{Leader: leader.name()}
+	if problem := clusterProblem(members, leader); problem != nil {
+		report.Problems = append(report.Problems, problem)
+	}
+	for _, m := range members {
+		row := &pb.Member{Name: m.name(), Id: string(m.ID), Address: string(m.Address), Role: role(m, leader), Version: m.node.GetVersion()}
+		if m.node != nil {
+			row.Lag = committed - min(committed, m.node.GetAppliedIndex())
+		}
+		row.Healthy = m.follows(leader.ID) && row.GetLag() <= maxHealthyLag
+		report.Members = append(report.Members, row)
+		if problem := memberProblem(m, leader, row.GetLag()); problem != nil {
+			report.Problems = append(report.Problems, problem)
+		}
+	}
+	return report
+}
+
+func role(m, leader member) string {
+	switch {
+	case m.node == nil:
+		return "unreachable"
+	case m.ID == leader.ID:
+		return "leader"
+	case m.votes():
+		return "follower"
+	}
+	return "learner"
+}
+
+func clusterProblem(members []member, leader member) *pb.Problem {
+	var voters, live int
+	for _, m := range members {
+		if m.votes() {
+			voters++
+			if m.node != nil {
+				live++
+			}
+		}
+	}
+	switch {
+	case leader.node == nil && live <= voters/2:
+		return &pb.Problem{
+			Summary: fmt.Sprintf("no quorum: %d of %d voters answer, and %d are needed", live, voters, voters/2+1),
+			Remedy:  "start the others on their own data directories; only if they are lost for good, run allot recover on a survivor",
+		}
+	case leader.node == nil:
+		return &pb.Problem{
+			Summary: "no leader, although a majority answers",
+			Remedy:  "an election takes a second or two; if this lasts, check that the members reach each other, and read their logs",
+		}
+	case !leader.node.GetOpen():
+		return &pb.Problem{Summary: "the cluster's initialisation is not complete", Remedy: "run the same allot init again"}
+	}
+	return nil
+}
+
+func memberProblem(m, leader member, lag uint64) *pb.Problem {
+	problem := func(summary, remedy string) *pb.Problem {
+		return &pb.Problem{Summary: m.name() + " " + summary, Remedy: remedy}
+	}
+	switch {
+	case m.stranger != nil && m.stranger.GetClusterId() == "":
+		return problem("has lost its data: an empty node answers at its address", fmt.Sprintf("allot member replace %s %s --yes", m.name(), m.Address))
+	case m.node == nil:
+		return problem("is unreachable: "+m.err.Error(), fmt.Sprintf("start it; if it is gone for good, run: allot member replace %s ADDRESS --yes", m.name()))
+	case leader.node == nil:
+		return nil
+	case !m.follows(leader.ID):
+		return problem("does not hear from the leader", fmt.Sprintf("check that %s can reach %s", leader.name(), m.Address))
+	case lag > maxHealthyLag:
+		return problem(fmt.Sprintf("is %d log entries behind", lag), "give it time; if the lag does not fall, check its disk and network")
+	case !m.votes():
+		return problem("is a learner, and has no vote", fmt.Sprintf("allot member add %s", m.Address))
+	}
+	return nil
+}
+
+func rewinds(state *fsm.State) (problems []*pb.Problem) {
+	for sequence := range state.Sequences("") {
+		if sequence.Rewound != nil && len(problems) < maxReportedRewinds {
+			problems = append(problems, &pb.Problem{
+				Summary: fmt.Sprintf("sequence %s was rewound: a caller had seen ID %d before the cluster granted it", sequence.Name, *sequence.Rewound),
+				Remedy: fmt.Sprintf("allot sequence advance %s --past %d --yes (or past the highest ID in use, if that is higher)",
+					sequence.Name, *sequence.Rewound),
+			})
+		}
+	}
+	return problems
+}
