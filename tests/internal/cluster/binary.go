@@ -26,9 +26,7 @@ func Build(ctx context.Context, dir string, flags ...string) (Binary, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := listSources(root); err != nil {
-		return "", err
-	}
+	listSources(root)
 	path := filepath.Join(dir, "allot")
 	args := []string{"build", "-o", path}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
@@ -53,12 +51,12 @@ func ModuleRoot(ctx context.Context) (string, error) {
 
 // listSources opens every directory of the module. go test notes what a test
 // opens, but not what its children do, and would reuse a result from older code.
-func listSources(root string) error {
-	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+func listSources(root string) {
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() && path != root && strings.HasPrefix(entry.Name(), ".") {
 			return filepath.SkipDir
 		}
-		return err
+		return nil
 	})
 }
 
