@@ -91,6 +91,8 @@ func FromConnect(err error) error {
 		return errors.New("no answer in time")
 	case received.Code() == connect.CodeUnimplemented:
 		return errors.New("not an allot node, or one too old for this call (" + received.Message() + ")")
+	case received.Code() == connect.CodeUnavailable && received.Unwrap() != nil:
+		return received.Unwrap() // the code adds nothing to "connection refused"
 	}
 	return err
 }
