@@ -12,8 +12,7 @@ const (
 // Cursor hands out IDs to one goroutine, with no atomic operation. Its IDs rise,
 // but are in no order with those of the handle or of other cursors.
 type Cursor struct {
-	left      uint64
-	id        int64 // the last one returned
+	id, last  int64 // the one that was returned last, and the end of the block
 	increment int64
 	sequence  *Sequence
 	_         [cacheLine]byte // two goroutines' cursors may be allocated side by side
@@ -24,11 +23,12 @@ type Cursor struct {
 func (s *Sequence) Cursor() *Cursor { return &Cursor{sequence: s} }
 
 // Next is Sequence.Next for the cursor's one goroutine.
-func (c *Cursor) Next(ctx context.Context) (int64, error) {
-	if c.left == 0 {
-		return c.refill(ctx)
+func (c *Cursor) Next(ctx context.Context) (id int64, err error) {
+	// Written thus, it is just small enough for the compiler to inline.
+	if c.id == c.last {
+		id, err = c.refill(ctx)
+		return
 	}
-	c.left--
 	c.id += c.increment
 	return c.id, nil
 }
@@ -38,6 +38,6 @@ func (c *Cursor) refill(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	c.left, c.id, c.increment = ids.Len()-1, ids.First, ids.Increment
+	c.id, c.last, c.increment = ids.First, ids.Last, ids.Increment
 	return c.id, nil
 }

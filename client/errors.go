@@ -19,7 +19,8 @@ var (
 	// descend from the one that the client has used.
 	ErrWrongCluster error = rangealloc.ErrWrongCluster
 	// ErrRewound says that the cluster is behind an ID that the client has seen.
-	// It lasts until an operator advances the sequence.
+	// An operator should advance the sequence at once: callers that have seen
+	// less are still served, and may be given IDs again.
 	ErrRewound error = rangealloc.ErrRewound
 	// ErrUnavailable says that the context ended before the cluster answered. The
 	// error also matches the context's.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/allot-ids/allot/internal/remote"
+	"github.com/allot-ids/allot/internal/wire"
 	"github.com/allot-ids/allot/rangealloc"
 )
 
@@ -92,14 +93,15 @@ func (s *Sequence) run(f *fetch, count int64) {
 		defer s.mu.Unlock()
 		f.trouble, s.stats.LastError = trouble, trouble
 	})
-	if err != nil && s.fetching.Err() == nil {
+	s.mu.Lock()
+	news := !s.closed && (s.stats.LastError == nil || wire.Reason(s.stats.LastError) != wire.Reason(err))
+	s.land(ids, err)
+	s.mu.Unlock()
+	if err != nil && news {
 		s.client.log.Error("allot: a range was refused", "sequence", s.name, "error", err)
 	} else if err == nil && troubled {
 		s.client.log.Info("allot: the delayed range has arrived", "sequence", s.name)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.land(ids, err)
 }
 
 func (s *Sequence) land(ids rangealloc.Range, err error) {

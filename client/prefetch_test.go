@@ -115,6 +115,7 @@ func TestOutageFailsCallersAtTheirOwnDeadlinesAndLeavesNoErrorStuck(t *testing.T
 		if ids := <-survivor; len(ids) != 1 || ids[0] != 11 || s.Stats().LastError != nil {
 			t.Errorf("the patient caller got %v, and Stats shows %v", ids, s.Stats().LastError)
 		}
+		synctest.Wait()
 		if got := log.String(); strings.Count(got, "level=WARN") != 1 || strings.Count(got, "level=INFO") != 1 {
 			t.Errorf("want the outage logged once, and its end once:\n%s", got)
 		}

@@ -2,6 +2,7 @@ package client_test
 
 import (
 	"math"
+	"net/http/httptest"
 	"sync/atomic"
 	"testing"
 
@@ -133,6 +134,15 @@ func TestPrefetchThatRacesCloseIsNeverInstalled(t *testing.T) {
 			t.Fatalf("the closed handle shows %+v", stats)
 		}
 	}
+}
+
+func TestClosingTheClientEndsItsIdleConnections(t *testing.T) {
+	server := httptest.NewServer(newFake(t, client.Settings{}).handler())
+	defer server.Close()
+	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+	c := connect(t, []string{server.URL})
+	open(t, c, "orders")
+	must(t, c.Close(t.Context()))
 }
 
 func TestClosingTheClientWakesEveryCallerAndLeavesNoGoroutine(t *testing.T) {

@@ -119,7 +119,7 @@ func (m *model) advance(t *rapid.T) {
 
 func (m *model) setMax(t *rapid.T) {
 	end := m.drawID(t, "max")
-	if expect(t, m.real.Update(settings{Max: &end}), invalidIf(end < max(m.start, m.allocated))) {
+	if expect(t, m.real.Update(settings{Max: &end, MaxRangeSize: &m.maxRangeSize}), invalidIf(end < max(m.start, m.allocated))) {
 		m.end = end
 	}
 }

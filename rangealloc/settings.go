@@ -56,14 +56,20 @@ func New(name string, set Settings) (Sequence, error) {
 	if err := s.checkBounds(); err != nil {
 		return Sequence{}, err
 	}
-	// By default no single grant can burn more than a thousandth of the sequence.
-	share := max(int64(s.Capacity()/1000), 1)
+	share := s.share()
 	s.RangeSize = valueOr(set.RangeSize, min(defaultRangeSize, share, valueOr(set.MaxRangeSize, share)))
-	s.MaxRangeSize = valueOr(set.MaxRangeSize, max(min(share, defaultMaxRangeCap), s.RangeSize))
+	s.MaxRangeSize = valueOr(set.MaxRangeSize, s.defaultMaxRangeSize())
 	if err := s.Check(); err != nil {
 		return Sequence{}, err
 	}
 	return s, nil
+}
+
+// share is a thousandth of the sequence: by default, the most that one grant can burn.
+func (s *Sequence) share() int64 { return max(int64(s.Capacity()/1000), 1) }
+
+func (s *Sequence) defaultMaxRangeSize() int64 {
+	return max(min(s.share(), defaultMaxRangeCap), s.RangeSize)
 }
 
 // Recreate is creation under a name that s already has. A live sequence stays as
@@ -97,7 +103,8 @@ func (s *Sequence) Recreate(set Settings) error {
 	return nil
 }
 
-// Update changes the maximum and the range sizes.
+// Update changes the maximum and the range sizes. A maximum range size that was
+// the default follows a lower maximum down.
 func (s *Sequence) Update(set Settings) error {
 	if err := s.checkFixed(set); err != nil {
 		return err
@@ -111,6 +118,9 @@ func (s *Sequence) Update(set Settings) error {
 	updated.MaxRangeSize = valueOr(set.MaxRangeSize, max(s.MaxRangeSize, updated.RangeSize))
 	if err := updated.Check(); err != nil {
 		return err
+	}
+	if set.MaxRangeSize == nil && updated.Max < s.Max && s.MaxRangeSize == s.defaultMaxRangeSize() {
+		updated.MaxRangeSize = updated.defaultMaxRangeSize()
 	}
 	if s.Next > uint64(s.Start) {
 		if end := min(s.Next-uint64(s.Increment), uint64(s.Max)); uint64(updated.Max) < end {

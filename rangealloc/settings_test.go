@@ -180,6 +180,15 @@ func TestOnlyTheLimitsCanBeSet(t *testing.T) {
 	})
 }
 
+func TestOnlyADefaultMaxRangeSizeFollowsALowerMax(t *testing.T) {
+	for want, set := range map[int64]settings{2_147_483: {}, 1 << 30: {MaxRangeSize: n(1 << 30)}} {
+		s := create(t, set)
+		if err := s.Update(settings{Max: n(math.MaxInt32)}); err != nil || s.MaxRangeSize != want {
+			t.Errorf("the maximum range size is %d, %v; want %d", s.MaxRangeSize, err, want)
+		}
+	}
+}
+
 func TestCheckRefusesAPositionOffTheStride(t *testing.T) {
 	for _, next := range []uint64{0, 115} {
 		s := used(t)

@@ -22,7 +22,9 @@ type group struct {
 
 	attached atomic.Pointer[raft.Raft] // Raft calls the transport before NewRaft returns
 	current  atomic.Pointer[reign]
-	applies  chan struct{} // one token for each future that is awaited
+	// A lane holds a token for each future that is awaited. Grants have their own,
+	// so they never queue behind a fleet of services that is starting.
+	applies, grants chan struct{}
 	// refusingSince is when Raft began to refuse writes for a transfer, if it does.
 	refusingSince atomic.Pointer[time.Time]
 }
@@ -38,7 +40,7 @@ type reign struct {
 func newGroup(running context.Context, self raft.ServerID, machine *fsm.FSM, fail func(error), electionTimeout time.Duration) *group {
 	return &group{
 		running: running, self: self, fsm: machine, fail: fail, electionTimeout: electionTimeout,
-		applies: make(chan struct{}, maxApplies),
+		applies: make(chan struct{}, maxApplies), grants: make(chan struct{}, maxApplies),
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// maxApplies bounds the entries in flight. Grants need only one.
+	// maxApplies bounds the entries in flight, in each lane.
 	maxApplies = 8
 	// commitTimeout bounds the wait for a future, which Raft may never answer.
 	commitTimeout = 10 * time.Second
@@ -30,7 +30,11 @@ func (g *group) propose(ctx context.Context, command fsm.Command) (fsm.Result, e
 	if err != nil {
 		return fsm.Result{}, err
 	}
-	future, err := commit(ctx, g, func() raft.ApplyFuture { return g.raft().Apply(entry, commitTimeout) })
+	lane := g.applies
+	if _, grants := command.(*fsm.Allocate); grants {
+		lane = g.grants
+	}
+	future, err := commitIn(ctx, g, lane, func() raft.ApplyFuture { return g.raft().Apply(entry, commitTimeout) })
 	if err != nil {
 		return fsm.Result{}, err
 	}
@@ -50,11 +54,15 @@ func (g *group) read(ctx context.Context) (*fsm.State, error) {
 // commit starts a Raft operation and waits for it. Unless the error is
 // ErrNotReady, the operation may have taken effect all the same.
 func commit[F raft.Future](ctx context.Context, g *group, start func() F) (F, error) {
+	return commitIn(ctx, g, g.applies, start)
+}
+
+func commitIn[F raft.Future](ctx context.Context, g *group, lane chan struct{}, start func() F) (F, error) {
 	var none, future F
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
 	select {
-	case g.applies <- struct{}{}:
+	case lane <- struct{}{}:
 	case <-ctx.Done():
 		return none, rangealloc.ErrNotReady.Errorf("the leader is busy with earlier writes")
 	case <-g.running.Done():
@@ -64,7 +72,7 @@ func commit[F raft.Future](ctx context.Context, g *group, start func() F) (F, er
 	go func() {
 		future = start()
 		answered <- future.Error()
-		<-g.applies
+		<-lane
 	}()
 	select {
 	case err := <-answered:

@@ -15,10 +15,10 @@ import (
 )
 
 // An attempt's deadline starts short, to get past a frozen node, and doubles
-// after each round that ran out of time, to get through to a slow cluster.
+// after a round in which most nodes ran out of time, to get through to a slow cluster.
 const (
 	minAttempt = time.Second
-	maxAttempt = 8 * time.Second
+	maxAttempt = 4 * time.Second
 	minBackoff = 5 * time.Millisecond
 	maxBackoff = 500 * time.Millisecond
 )
@@ -42,10 +42,10 @@ func CallReporting[T any](ctx context.Context, c *Cluster, report func(error), a
 	failed := make(failures, len(c.Nodes))
 	timeout, backoff := minAttempt, minBackoff
 	for {
-		first, began := int(c.preferred.Load()), time.Now()
+		first, silent := int(c.preferred.Load()), 0
 		for offset := range c.Nodes {
 			i := (first + offset) % len(c.Nodes)
-			reply, err := try(ctx, c.Nodes[i], timeout, attempt)
+			reply, err := try(ctx, c.Nodes[i], c.ration(ctx, timeout), attempt)
 			// A stranger at one endpoint says nothing of the others.
 			if err == nil || wire.Definite(err) && !errors.Is(err, rangealloc.ErrWrongCluster) {
 				return reply, err
@@ -56,13 +56,18 @@ func CallReporting[T any](ctx context.Context, c *Cluster, report func(error), a
 			if failed.allWrongCluster() {
 				return none, err
 			}
+			if errors.Is(err, wire.ErrSilent) {
+				silent++
+			}
+			if !errors.Is(ctx.Err(), context.Canceled) {
+				c.passOver(i, err)
+			}
 			if ctx.Err() != nil {
 				return none, Unavailable(ctx, failed.sofar())
 			}
-			c.passOver(i, err)
 			report(failed.sofar())
 		}
-		if time.Since(began) >= timeout {
+		if silent > len(c.Nodes)/2 {
 			timeout = min(2*timeout, maxAttempt)
 		}
 		select {
@@ -107,6 +112,14 @@ func try[T any](ctx context.Context, node *Node, timeout time.Duration, attempt 
 	defer cancel()
 	reply, err := attempt(ctx, node)
 	return reply, wire.FromConnect(err)
+}
+
+// ration keeps one silent node from using up a short deadline.
+func (c *Cluster) ration(ctx context.Context, timeout time.Duration) time.Duration {
+	if deadline, ok := ctx.Deadline(); ok && len(c.Nodes) > 1 {
+		return min(timeout, max(time.Until(deadline)/2, minAttempt/4))
+	}
+	return timeout
 }
 
 // passOver makes later calls begin with the node after the one that failed.

@@ -209,7 +209,33 @@ func TestCallOnceRepeatsOnlyWhatIsKnownNotToHaveHappened(t *testing.T) {
 	}
 }
 
-// The next two tests run on a fake clock, with attempts that open no connection.
+// The tests below run on a fake clock, with attempts that open no connection.
+
+// answerAfter ends as a Connect call to a slow node does.
+func answerAfter(ctx context.Context, delay time.Duration) (any, error) {
+	select {
+	case <-time.After(delay):
+		return nil, nil
+	case <-ctx.Done():
+		return nil, connect.NewError(connect.CodeDeadlineExceeded, ctx.Err())
+	}
+}
+
+func TestFrozenNodeDoesNotUseUpAShortDeadline(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := reach(t, Credentials{}, &fakeNode{address: "127.0.0.1:1"}, &fakeNode{address: "127.0.0.1:2"})
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		if _, err := Call(ctx, c, func(ctx context.Context, node *Node) (any, error) {
+			if node == c.Nodes[0] {
+				return answerAfter(ctx, time.Hour)
+			}
+			return answerAfter(ctx, 100*time.Millisecond)
+		}); err != nil {
+			t.Error(err)
+		}
+	})
+}
 
 func TestSlowClusterIsReachedWithLongerDeadlines(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -217,9 +243,7 @@ func TestSlowClusterIsReachedWithLongerDeadlines(t *testing.T) {
 		_, err := Call(patiently(t), reach(t, Credentials{}, &fakeNode{address: "127.0.0.1:1"}), func(ctx context.Context, _ *Node) (any, error) {
 			deadline, _ := ctx.Deadline()
 			given = append(given, time.Until(deadline))
-			time.Sleep(min(5*time.Second, time.Until(deadline)))
-			synctest.Wait()
-			return nil, ctx.Err()
+			return answerAfter(ctx, 3*time.Second)
 		})
 		if err != nil || given[0] > time.Second || !slices.IsSorted(given) {
 			t.Errorf("got %v after deadlines of %v, want short ones that grow until a call succeeds", err, given)

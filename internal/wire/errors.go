@@ -30,6 +30,9 @@ const (
 // ErrUninitialised is the answer of a node that belongs to no cluster.
 var ErrUninitialised = rangealloc.ErrNotReady.Errorf("the node is not initialised; run allot init, or allot member add")
 
+// ErrSilent stands for a reply that did not come before the deadline.
+var ErrSilent = errors.New("no answer in time")
+
 var codes = map[rangealloc.Reason]connect.Code{
 	rangealloc.ErrInvalid:      connect.CodeInvalidArgument,
 	rangealloc.ErrNotFound:     connect.CodeNotFound,
@@ -81,6 +84,9 @@ func ToConnect(err error) error {
 func FromConnect(err error) error {
 	received, ok := errors.AsType[*connect.Error](err)
 	if !ok {
+		if errors.Is(err, context.DeadlineExceeded) {
+			return ErrSilent
+		}
 		return err
 	}
 	if reason := received.Meta().Get(ReasonHeader); reason != "" {
@@ -88,7 +94,7 @@ func FromConnect(err error) error {
 	}
 	switch {
 	case errors.Is(err, context.DeadlineExceeded) || received.Code() == connect.CodeDeadlineExceeded:
-		return errors.New("no answer in time")
+		return ErrSilent
 	case received.Code() == connect.CodeUnimplemented:
 		return errors.New("not an allot node, or one too old for this call (" + received.Message() + ")")
 	case received.Code() == connect.CodeUnavailable && received.Unwrap() != nil:

@@ -76,17 +76,28 @@ func (t *Transport) Close() error { return t.NetworkTransport.Close() }
 // write under its successor's term, and replicas diverge.
 func (t *Transport) SetHeartbeatHandler(func(raft.RPC)) {}
 
-// AppendEntries keeps trying for as long as the call is wanted. If it gave up,
-// Raft would back off, and leave a follower that returns without entries for up
-// to ten seconds.
+// AppendEntries implements raft.Transport.
 func (t *Transport) AppendEntries(id raft.ServerID, address raft.ServerAddress, req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
-	heartbeat := req.PrevLogEntry == 0 && len(req.Entries) == 0
-	for failures := 0; ; failures++ {
+	heartbeat, warned := req.PrevLogEntry == 0 && len(req.Entries) == 0, false
+	return t.persist(id, address, req.Term, func() error {
 		err := t.NetworkTransport.AppendEntries(id, target(id, address), req, resp)
+		if heartbeat && err != nil && !warned && t.closed.Err() == nil {
+			warned = true
+			t.Logger.Warn("a member does not answer", "member", id, "address", address, "error", err)
+		} else if err == nil && warned {
+			t.Logger.Info("a member answers again", "member", id)
+		}
+		return err
+	})
+}
+
+// persist repeats a leader's call for as long as it is wanted. If it gave up, Raft
+// would back off, and leave a follower that returns without entries for up to ten
+// seconds.
+func (t *Transport) persist(id raft.ServerID, address raft.ServerAddress, term uint64, call func() error) error {
+	for {
+		err := call()
 		if err == nil {
-			if heartbeat && failures > 0 {
-				t.Logger.Info("a member answers again", "member", id)
-			}
 			return nil
 		}
 		select {
@@ -94,11 +105,8 @@ func (t *Transport) AppendEntries(id raft.ServerID, address raft.ServerAddress, 
 			return err
 		case <-time.After(retryPause):
 		}
-		if !t.Leading(id, address, req.Term) {
+		if !t.Leading(id, address, term) {
 			return err
-		}
-		if heartbeat && failures == 0 {
-			t.Logger.Warn("a member does not answer", "member", id, "address", address, "error", err)
 		}
 	}
 }
@@ -123,9 +131,20 @@ func (t *Transport) TimeoutNow(id raft.ServerID, address raft.ServerAddress, req
 	return t.pastStaleConnections(func() error { return t.NetworkTransport.TimeoutNow(id, target(id, address), req, resp) })
 }
 
-// InstallSnapshot implements raft.Transport.
+// InstallSnapshot cannot be repeated, since it uses up data. So after a failure it
+// waits until the member is back, and Raft's next try is likely to be its last.
 func (t *Transport) InstallSnapshot(id raft.ServerID, address raft.ServerAddress, req *raft.InstallSnapshotRequest, resp *raft.InstallSnapshotResponse, data io.Reader) error {
-	return t.NetworkTransport.InstallSnapshot(id, target(id, address), req, resp, data)
+	err := t.NetworkTransport.InstallSnapshot(id, target(id, address), req, resp, data)
+	if err != nil {
+		_ = t.persist(id, address, req.Term, func() error {
+			conn, err := t.Connect(t.closed, id, address)
+			if err != nil {
+				return err
+			}
+			return conn.Close()
+		})
+	}
+	return err
 }
 
 // Campaign makes this node stand for election now, without a pre-vote.
