@@ -117,8 +117,9 @@ func (n *Node) ask(ctx context.Context, seat raft.Server) member {
 }
 
 // survey asks all the members at once.
-func (n *Node) survey(ctx context.Context) []member {
-	seats := n.group.seats()
+func (n *Node) survey(ctx context.Context) []member { return n.askAll(ctx, n.group.seats()) }
+
+func (n *Node) askAll(ctx context.Context, seats []raft.Server) []member {
 	members := make([]member, len(seats))
 	var asking sync.WaitGroup
 	for i, seat := range seats {

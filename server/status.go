@@ -54,7 +54,17 @@ func (n *Node) status(ctx context.Context) (*pb.GetStatusResponse, error) {
 	if err := n.checkSeated(); err != nil {
 		return nil, err
 	}
-	report := diagnose(n.survey(ctx))
+	members := n.survey(ctx)
+	// This node may have missed a change of members, even its own removal.
+	if leader := leaderAmong(members); leader.node != nil {
+		if !seats(leader.node, string(n.id)) {
+			return nil, errRemoved
+		}
+		if current := serversOf(leader.node); !slices.Equal(current, n.group.seats()) {
+			members = n.askAll(ctx, current)
+		}
+	}
+	report := diagnose(members)
 	report.ClusterId = n.disk.ClusterID()
 	report.Problems = append(report.Problems, rewinds(n.fsm.State())...)
 	return report, nil
@@ -63,13 +73,10 @@ func (n *Node) status(ctx context.Context) (*pb.GetStatusResponse, error) {
 // diagnose turns what the members said into a report.
 func diagnose(members []member) *pb.GetStatusResponse {
 	slices.SortFunc(members, func(a, b member) int { return cmp.Compare(a.name(), b.name()) })
-	var leader member
+	leader := leaderAmong(members)
 	var committed uint64
 	for _, m := range members {
 		committed = max(committed, m.node.GetCommitIndex())
-		if m.follows(m.ID) && m.node.GetTerm() > leader.node.GetTerm() {
-			leader = m
-		}
 	}
 	report := &pb.GetStatusResponse{Leader: leader.name()}
 	if problem := clusterProblem(members, leader); problem != nil {
@@ -87,6 +94,27 @@ func diagnose(members []member) *pb.GetStatusResponse {
 		}
 	}
 	return report
+}
+
+// leaderAmong is the member that claims the office in the latest term, if any does.
+func leaderAmong(members []member) (leader member) {
+	for _, m := range members {
+		if m.follows(m.ID) && m.node.GetTerm() > leader.node.GetTerm() {
+			leader = m
+		}
+	}
+	return leader
+}
+
+func serversOf(node *pb.DescribeNodeResponse) (servers []raft.Server) {
+	for _, seat := range node.GetSeats() {
+		server := raft.Server{ID: raft.ServerID(seat.GetId()), Address: raft.ServerAddress(seat.GetAddress()), Suffrage: raft.Nonvoter}
+		if seat.GetVoter() {
+			server.Suffrage = raft.Voter
+		}
+		servers = append(servers, server)
+	}
+	return servers
 }
 
 func role(m, leader member) string {
