@@ -5,8 +5,6 @@ import (
 	"sync"
 )
 
-var errStaleReply = errors.New("the reply came from a cluster that the client has left")
-
 // memory is what a client has seen. It goes with every request, so that a cluster
 // that would repeat itself can refuse. It belongs to the client, not to a handle:
 // opening a new handle must not be a way past ErrRewound.
@@ -28,8 +26,11 @@ func (m *memory) cluster() string {
 func (m *memory) follow(sent, got string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.clusterID != sent && m.clusterID != got {
-		return errStaleReply
+	switch {
+	case got == "":
+		return errors.New("the reply names no cluster, so it is not from an allot node")
+	case m.clusterID != sent && m.clusterID != got:
+		return errors.New("the reply came from a cluster that the client has left")
 	}
 	m.clusterID = got
 	return nil

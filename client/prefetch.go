@@ -83,9 +83,12 @@ func (s *Sequence) startFetch() {
 
 func (s *Sequence) run(f *fetch, count int64) {
 	defer close(f.done)
+	s.mu.Lock()
+	before := s.stats.LastError
+	s.mu.Unlock()
 	troubled := false
 	ids, err := s.client.allocate(s.fetching, s.name, count, func(trouble error) {
-		if !troubled {
+		if !troubled && !wire.Definite(trouble) {
 			s.client.log.Warn("allot: a range is delayed; trying on", "sequence", s.name, "error", trouble)
 		}
 		troubled = true
@@ -94,7 +97,7 @@ func (s *Sequence) run(f *fetch, count int64) {
 		f.trouble, s.stats.LastError = trouble, trouble
 	})
 	s.mu.Lock()
-	news := !s.closed && (s.stats.LastError == nil || wire.Reason(s.stats.LastError) != wire.Reason(err))
+	news := !s.closed && (before == nil || wire.Reason(before) != wire.Reason(err))
 	s.land(ids, err)
 	s.mu.Unlock()
 	if err != nil && news {
