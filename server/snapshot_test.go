@@ -1,0 +1,64 @@
+package server
+
+import (
+	"testing"
+	"time"
+)
+
+func TestLogIsCompactedAndOthersCatchUpFromTheSnapshot(t *testing.T) {
+	t.Parallel()
+	const trailing, grants = 2 * maxApplies, 4 * maxApplies
+	leader, followers := startCluster(t, 3, func(c *Config) {
+		c.SnapshotInterval, c.SnapshotThreshold, c.TrailingLogs = 10*time.Millisecond, maxApplies, trailing
+	})
+	absent := followers[0]
+	absent.crash()
+	for id := range int64(grants) {
+		leader.wantNext(id + 1)
+	}
+	eventually(t, "the entries that the absent member lacks are gone", func() bool {
+		first, err := leader.disk.Log.FirstIndex()
+		must(t, err)
+		return first > absent.lastIndex()+1 && leader.lastIndex()-first < trailing+maxApplies
+	})
+
+	absent.boot()
+	newcomer := startNode(t, "n4")
+	must(t, leader.add(newcomer))
+	awaitReplicas(leader, absent, newcomer)
+
+	for _, n := range []*testNode{absent, newcomer} {
+		n.crash()
+		n.boot()
+		leader.create("after-"+n.config.Name, nil)
+		awaitReplicas(leader, n)
+	}
+	absent.wantNext(grants + 1)
+}
+
+func TestSnapshotRightAfterAMembershipChangeHoldsIt(t *testing.T) {
+	t.Parallel()
+	leader, _ := startCluster(t, 1)
+	must(t, leader.add(startNode(t, "n2")))
+	eventually(t, "the change is applied", func() bool { return leader.group.raft().AppliedIndex() == leader.lastIndex() })
+	// Raft hands an entry to the state machine before that has taken it up.
+	eventually(t, "a snapshot is taken", func() bool { return leader.group.raft().Snapshot().Error() == nil })
+	snapshots, err := leader.disk.Snapshots.List()
+	must(t, err)
+	if got := snapshots[0]; got.Index != leader.lastIndex() || len(got.Configuration.Servers) != 2 {
+		t.Errorf("got %+v, want both members at entry %d", got, leader.lastIndex())
+	}
+}
+
+func TestRestartReplaysTheLogOntoTheSnapshotOnce(t *testing.T) {
+	t.Parallel()
+	n, _ := startCluster(t, 1)
+	n.wantNext(1)
+	must(t, n.group.raft().Snapshot().Error())
+	for id := int64(2); id <= 3; id++ {
+		n.wantNext(id)
+		n.crash()
+		n.boot()
+	}
+	n.wantNext(4)
+}
