@@ -72,6 +72,9 @@ func (s *service) ListSequences(ctx context.Context, req *pb.ListSequencesReques
 }
 
 func (s *service) UpdateSequence(ctx context.Context, req *pb.UpdateSequenceRequest) (*pb.UpdateSequenceResponse, error) {
+	if err := rangealloc.CheckName(req.GetName()); err != nil {
+		return nil, err
+	}
 	return onLeader(ctx, s, mayRepeat, req, func() (*pb.UpdateSequenceResponse, error) {
 		result, err := s.group.propose(ctx, &fsm.Update{Name: req.GetName(), Settings: wire.ToSettings(req.GetSettings())})
 		if err != nil {
@@ -83,6 +86,9 @@ func (s *service) UpdateSequence(ctx context.Context, req *pb.UpdateSequenceRequ
 }
 
 func (s *service) AdvanceSequence(ctx context.Context, req *pb.AdvanceSequenceRequest) (*pb.AdvanceSequenceResponse, error) {
+	if err := rangealloc.CheckName(req.GetName()); err != nil {
+		return nil, err
+	}
 	if req.Past == nil {
 		return nil, rangealloc.ErrInvalid.Errorf("past is required: the ID that every later grant must be above")
 	}
@@ -97,6 +103,9 @@ func (s *service) AdvanceSequence(ctx context.Context, req *pb.AdvanceSequenceRe
 }
 
 func (s *service) DeleteSequence(ctx context.Context, req *pb.DeleteSequenceRequest) (*pb.DeleteSequenceResponse, error) {
+	if err := rangealloc.CheckName(req.GetName()); err != nil {
+		return nil, err
+	}
 	return onLeader(ctx, s, onlyOnce, req, func() (*pb.DeleteSequenceResponse, error) {
 		if _, err := s.group.propose(ctx, &fsm.Delete{Name: req.GetName()}); err != nil {
 			return nil, err

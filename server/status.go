@@ -74,6 +74,9 @@ func (n *Node) status(ctx context.Context) (*pb.GetStatusResponse, error) {
 func diagnose(members []member) *pb.GetStatusResponse {
 	slices.SortFunc(members, func(a, b member) int { return cmp.Compare(a.name(), b.name()) })
 	leader := leaderAmong(members)
+	if live, voters := countVoters(members); live <= voters/2 {
+		leader = member{} // it has not noticed yet
+	}
 	var committed uint64
 	for _, m := range members {
 		committed = max(committed, m.node.GetCommitIndex())
@@ -129,8 +132,7 @@ func role(m, leader member) string {
 	return "learner"
 }
 
-func clusterProblem(members []member, leader member) *pb.Problem {
-	var voters, live int
+func countVoters(members []member) (live, voters int) {
 	for _, m := range members {
 		if m.votes() {
 			voters++
@@ -139,8 +141,12 @@ func clusterProblem(members []member, leader member) *pb.Problem {
 			}
 		}
 	}
-	switch {
-	case leader.node == nil && live <= voters/2:
+	return live, voters
+}
+
+func clusterProblem(members []member, leader member) *pb.Problem {
+	switch live, voters := countVoters(members); {
+	case live <= voters/2:
 		return &pb.Problem{
 			Summary: fmt.Sprintf("no quorum: %d of %d voters answer, and %d are needed", live, voters, voters/2+1),
 			Remedy:  "start the others on their own data directories; only if they are lost for good, run allot recover on a survivor",

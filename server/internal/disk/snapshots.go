@@ -1,8 +1,11 @@
 package disk
 
 import (
+	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
@@ -75,6 +78,9 @@ func (s *Snapshots) List() ([]*raft.SnapshotMeta, error) { return s.files.List()
 // Open implements raft.SnapshotStore.
 func (s *Snapshots) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
 	meta, contents, err := s.files.Open(id)
+	if err == nil {
+		err = checkSeal(meta, contents)
+	}
 	// A snapshot vanishes when a newer one takes its place.
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("the data directory is %w", damaged(fmt.Errorf("snapshot %s: checksum or file error: %w", id, err)))
@@ -90,12 +96,33 @@ func (s *Snapshots) Create(version raft.SnapshotVersion, index, term uint64, mem
 	created := &sink{guard: s.guard}
 	err := s.guard.write("starting a snapshot", func() (err error) {
 		created.SnapshotSink, err = s.files.Create(version, index, term, members, membersIndex, transport)
+		if err == nil {
+			_, err = created.SnapshotSink.Write(seal(members, membersIndex))
+		}
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 	return created, nil
+}
+
+// seal is the line that goes before the state. Raft's checksum covers that file, but
+// not meta.json, which is the only record of who votes once the log is trimmed.
+func seal(members raft.Configuration, index uint64) []byte {
+	sum := crc32.Checksum(binary.BigEndian.AppendUint64(raft.EncodeConfiguration(members), index), castagnoli)
+	return fmt.Appendf(nil, "{\"members\":\"%08x\"}\n", sum)
+}
+
+// checkSeal takes the seal off a snapshot, or closes it.
+func checkSeal(meta *raft.SnapshotMeta, contents io.ReadCloser) error {
+	want := seal(meta.Configuration, meta.ConfigurationIndex)
+	got := make([]byte, len(want))
+	if _, err := io.ReadFull(contents, got); err != nil || !bytes.Equal(got, want) {
+		return errors.Join(errors.New("the members in meta.json are not those that were written"), err, contents.Close())
+	}
+	meta.Size -= int64(len(want))
+	return nil
 }
 
 type sink struct {
