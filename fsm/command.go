@@ -21,20 +21,13 @@ type Result struct {
 	Grants []Grant
 }
 
-// Open completes a cluster's initialisation. Until then every command is refused.
-type Open struct {
-	ClusterID string `json:"clusterId"`
-}
+// Upgrade does nothing but be written in a newer format, which makes that the
+// format of the cluster.
+type Upgrade struct{}
 
-func (*Open) op() op { return opOpen }
+func (*Upgrade) op() op { return opUpgrade }
 
-func (c *Open) apply(s *State) Result {
-	if s.head.ClusterID != "" {
-		return Result{}
-	}
-	s.head.ClusterID = c.ClusterID
-	return Result{Created: true}
-}
+func (*Upgrade) apply(*State) Result { return Result{} }
 
 // Create makes a sequence, revives a deleted one, or confirms a compatible one.
 type Create struct {
@@ -59,6 +52,9 @@ func (c *Create) apply(s *State) Result {
 		err = sequence.Recreate(c.Settings)
 	case s.sequences.Len() >= maxNames:
 		err = rangealloc.ErrLimit.Errorf("the cluster has reached its limit of %d names, deleted ones included; reuse a deleted name", maxNames)
+	case len(s.head.Ancestors) > 0 && c.Settings.Start == nil:
+		err = rangealloc.ErrPrecondition.Errorf("this cluster was restored or recovered, so %q may have issued IDs that it does not know of; "+
+			"create it with an explicit --start, above any ID that the name has had", c.Name)
 	default:
 		sequence, err = rangealloc.New(c.Name, c.Settings)
 	}

@@ -17,6 +17,8 @@ const (
 	opUpdate   op = 4
 	opAdvance  op = 5
 	opDelete   op = 6
+	opLoad     op = 7
+	opUpgrade  op = 8
 )
 
 func (o op) command() Command {
@@ -33,6 +35,10 @@ func (o op) command() Command {
 		return new(Advance)
 	case opDelete:
 		return new(Delete)
+	case opLoad:
+		return new(Load)
+	case opUpgrade:
+		return new(Upgrade)
 	}
 	return nil
 }

@@ -41,6 +41,7 @@ func (f *FSM) Apply(entry *raft.Log) any {
 		return Result{Err: f.broken}
 	}
 	f.state.head.Index = entry.Index
+	f.state.format = max(f.state.format, Format(entry.Data[0]))
 	return command.apply(f.state)
 }
 
@@ -55,7 +56,7 @@ func (f *FSM) Snapshot() (raft.FSMSnapshot, error) {
 	if f.broken != nil {
 		return nil, f.broken
 	}
-	return snapshot{f.state.clone()}, nil
+	return f.state.clone(), nil
 }
 
 // Restore implements raft.FSM. It replaces all of the state or none.

@@ -28,16 +28,16 @@ type (
 	}
 )
 
-type snapshot struct{ state *State }
-
-func (s snapshot) Persist(sink raft.SnapshotSink) error {
-	if _, err := s.state.write(sink); err != nil {
+// Persist implements raft.FSMSnapshot.
+func (s *State) Persist(sink raft.SnapshotSink) error {
+	if _, err := s.write(sink); err != nil {
 		return errors.Join(err, sink.Cancel())
 	}
 	return sink.Close()
 }
 
-func (snapshot) Release() {}
+// Release implements raft.FSMSnapshot.
+func (*State) Release() {}
 
 // Digest is the checksum that a snapshot of s would have.
 func (s *State) Digest() (string, error) { return s.write(io.Discard) }

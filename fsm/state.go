@@ -29,6 +29,8 @@ type head struct {
 	Index     uint64   `json:"index,string"`
 	ClusterID string   `json:"clusterId"`
 	Ancestors []string `json:"ancestors,omitempty"`
+	// Origin identifies the restore that made the cluster, or is making it.
+	Origin string `json:"origin,omitempty"`
 }
 
 func newState() *State {
@@ -43,6 +45,9 @@ func (s *State) clone() *State {
 
 // Index is the log index of the last command applied.
 func (s *State) Index() uint64 { return s.head.Index }
+
+// Format is the format in which the state is written.
+func (s *State) Format() Format { return s.format }
 
 // ClusterID is empty until the cluster has been opened.
 func (s *State) ClusterID() string { return s.head.ClusterID }

@@ -112,13 +112,18 @@ func (g *group) leading(id raft.ServerID, address raft.ServerAddress, term uint6
 // await polls until done is true. It is for rare events that Raft does not announce.
 func await(ctx context.Context, pause time.Duration, done func() bool) error {
 	for !done() {
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if sleep(ctx, pause); ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}
 	return nil
+}
+
+func sleep(ctx context.Context, pause time.Duration) {
+	select {
+	case <-time.After(pause):
+	case <-ctx.Done():
+	}
 }
 
 var errStopping = errors.New("the node is stopping")

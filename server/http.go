@@ -19,6 +19,9 @@ import (
 
 const (
 	maxRequestBytes = 64 << 10
+	// Init alone may carry a backup.
+	maxRestoreBytes    = 256 << 20
+	restoreReadTimeout = 5 * time.Minute
 	// drainTimeout outlasts leaderWait, so no request is cut off while it waits.
 	drainTimeout = leaderWait + time.Second
 )
@@ -63,6 +66,11 @@ func (n *Node) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle(pb.NewAllocatorServiceHandler(s, api))
 	mux.Handle(pb.NewAdminServiceHandler(s, api))
+	_, roomy := pb.NewAdminServiceHandler(s, api, connect.WithReadMaxBytes(maxRestoreBytes))
+	mux.HandleFunc(pb.AdminServiceInitProcedure, func(w http.ResponseWriter, r *http.Request) {
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(restoreReadTimeout))
+		roomy.ServeHTTP(w, r)
+	})
 	mux.Handle(grpchealth.NewHandler(s, limits))
 	mux.Handle(grpcreflect.NewHandlerV1(reflector, limits))
 	mux.Handle(grpcreflect.NewHandlerV1Alpha(reflector, limits))

@@ -19,9 +19,13 @@ const maxFounders = 9
 
 // Init takes two steps, and a repeat picks up after either. One node, the host,
 // writes the first configuration, and the others join as Raft reaches them. Then
-// the leader commits Open.
+// the leader commits Open, after the backup if there is one.
 func (s *service) Init(ctx context.Context, req *pb.InitRequest) (*pb.InitResponse, error) {
-	open := func() (*pb.InitResponse, error) { return s.open(ctx) }
+	restore, err := checkRestore(req.GetRestore())
+	if err != nil {
+		return nil, err
+	}
+	open := func() (*pb.InitResponse, error) { return s.open(ctx, restore) }
 	if forwardedTo(ctx) != "" {
 		return onLeader(ctx, s, mayRepeat, req, open)
 	}
@@ -30,6 +34,9 @@ func (s *service) Init(ctx context.Context, req *pb.InitRequest) (*pb.InitRespon
 		return nil, err
 	}
 	host, err := chooseHost(nodes)
+	if err == nil && restore != nil {
+		err = restore.checkReaders(nodes)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -147,13 +154,18 @@ func (n *Node) bootstrap(nodes []*pb.DescribeNodeResponse) error {
 	return nil
 }
 
-func (n *Node) open(ctx context.Context) (*pb.InitResponse, error) {
-	result, err := n.group.propose(ctx, &fsm.Open{ClusterID: n.disk.ClusterID()})
+func (n *Node) open(ctx context.Context, restore *restoration) (_ *pb.InitResponse, err error) {
+	var result fsm.Result
+	if restore != nil {
+		result, err = n.restore(ctx, restore)
+	} else {
+		result, err = n.group.propose(ctx, &fsm.Open{ClusterID: n.disk.ClusterID()})
+	}
 	if err != nil {
 		return nil, err
 	}
 	if result.Created {
-		n.audit(ctx, "initialised the cluster", "cluster", n.disk.ClusterID())
+		n.audit(ctx, "initialised the cluster", "cluster", n.disk.ClusterID(), "restored", restore != nil)
 		n.awaitMembersOpen(ctx)
 	}
 	return &pb.InitResponse{ClusterId: n.disk.ClusterID(), Leader: n.config.Name, Created: result.Created}, nil

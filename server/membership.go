@@ -39,6 +39,50 @@ func (s *service) RemoveMember(ctx context.Context, req *pb.RemoveMemberRequest)
 	})
 }
 
+// ReplaceMember is a removal and then an addition, since two members can share
+// neither a name nor an address. The newcomer is checked before either.
+func (s *service) ReplaceMember(ctx context.Context, req *pb.ReplaceMemberRequest) (*pb.ReplaceMemberResponse, error) {
+	return onLeader(ctx, s, mayRepeat, req, func() (*pb.ReplaceMemberResponse, error) {
+		reply := new(pb.ReplaceMemberResponse)
+		return reply, s.changeMembers(ctx, func() error {
+			node, err := s.contact(ctx, req.GetAddress())
+			if err != nil {
+				return err
+			}
+			reply.Name = node.GetName()
+			if err := checkNewcomer(s.describe(), node, req.GetName()); err != nil {
+				return err
+			}
+			removeFirst, err := checkReplacement(s.survey(ctx), req.GetName(), node)
+			if err == nil && removeFirst {
+				err = s.remove(ctx, req.GetName())
+			}
+			if err != nil {
+				return err
+			}
+			return s.admit(ctx, node)
+		})
+	})
+}
+
+// checkReplacement tells whether the old member is still to be removed. It is not
+// if an earlier, interrupted call has done that.
+func checkReplacement(members []member, name string, node *pb.DescribeNodeResponse) (removeFirst bool, err error) {
+	seated := slices.ContainsFunc(members, func(m member) bool { return string(m.ID) == node.GetId() })
+	old, err := named(members, name)
+	switch {
+	case err != nil && (seated || node.GetName() == name):
+		return false, nil
+	case err != nil:
+		return false, rangealloc.ErrNotFound.Errorf("%s; to add %s all the same, run: allot member add %s", err, node.GetName(), node.GetAddress())
+	case string(old.ID) == node.GetId():
+		return false, nil
+	case seated:
+		return false, rangealloc.ErrPrecondition.Errorf("cannot replace %s with %s, which is a member already", name, node.GetName())
+	}
+	return true, nil
+}
+
 // changeMembers runs one change at a time, on a leader that has just proved its
 // office. Raft's own guard against concurrent changes, prevIndex, cannot be used,
 // because it reports every configuration's index as 0.

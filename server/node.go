@@ -96,6 +96,7 @@ func (n *Node) start() (err error) {
 		Identity: n.disk,
 		Address:  raft.ServerAddress(n.config.Advertise),
 		Dial:     n.peers.dial,
+		Greeted:  n.greeted,
 		Leading:  n.group.leading,
 		Timeout:  n.config.PeerTimeout,
 		Logger:   n.log.Named("peer"),
@@ -112,6 +113,8 @@ func (n *Node) start() (err error) {
 	n.batcher = newBatcher(n.group, n.config.MaxWaiting)
 	n.tasks.Go(func() { n.batcher.run(n.running) })
 	n.serve()
+	n.tasks.Go(n.watchLeaders)
+	n.tasks.Go(n.upkeep)
 
 	n.log.Info("serving", "node", n.id, "address", n.config.Advertise, "cluster", n.disk.ClusterID(), "version", version.String())
 	if seats := n.group.seats(); len(seats) == 1 && seats[0].ID == n.id {
@@ -143,12 +146,6 @@ func (f strictFSM) Restore(from io.ReadCloser) error {
 		f.fail(err)
 	}
 	return err
-}
-
-func (n *Node) campaign() {
-	if err := n.transport.Campaign(); err != nil && n.running.Err() == nil {
-		n.log.Warn("could not call an election", "error", err)
-	}
 }
 
 // Address is the HOST:PORT that the node advertises.

@@ -22,13 +22,13 @@ const describeTimeout = 700 * time.Millisecond
 
 // peers is how a node calls other nodes.
 type peers struct {
-	overrides map[string]string
-	dialer    *net.Dialer
-	client    *http.Client
+	addressBook
+	dialer *net.Dialer
+	client *http.Client
 }
 
 func newPeers(config Config) *peers {
-	p := &peers{overrides: config.Peers, dialer: &net.Dialer{Timeout: config.PeerTimeout}}
+	p := &peers{addressBook: addressBook{overrides: config.Peers}, dialer: &net.Dialer{Timeout: config.PeerTimeout}}
 	// HTTP/2, so that thousands of forwarded requests are not thousands of
 	// connections. The pings find one that died in silence.
 	protocols := new(http.Protocols)
@@ -44,14 +44,6 @@ func newPeers(config Config) *peers {
 }
 
 func (p *peers) close() { p.client.CloseIdleConnections() }
-
-// locate is where to dial a member.
-func (p *peers) locate(id raft.ServerID, recorded raft.ServerAddress) string {
-	if address, ok := p.overrides[disk.NameOf(id)]; ok {
-		return address
-	}
-	return string(recorded)
-}
 
 // dial opens a connection for Raft. A DNS name is resolved anew each time.
 func (p *peers) dial(ctx context.Context, id raft.ServerID, recorded raft.ServerAddress) (net.Conn, error) {

@@ -26,7 +26,11 @@ var errNotLeader = rangealloc.ErrNotReady.Errorf("the leadership is changing")
 
 // propose commits a command, and returns what the state machine made of it.
 func (g *group) propose(ctx context.Context, command fsm.Command) (fsm.Result, error) {
-	entry, err := fsm.Encode(g.fsm.Format(), command)
+	return g.proposeIn(ctx, g.fsm.Format(), command)
+}
+
+func (g *group) proposeIn(ctx context.Context, format fsm.Format, command fsm.Command) (fsm.Result, error) {
+	entry, err := fsm.Encode(format, command)
 	if err != nil {
 		return fsm.Result{}, err
 	}

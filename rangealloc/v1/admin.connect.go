@@ -39,11 +39,16 @@ const (
 	AdminServiceDescribeNodeProcedure = "/rangealloc.v1.AdminService/DescribeNode"
 	// AdminServiceGetStatusProcedure is the fully-qualified name of the AdminService's GetStatus RPC.
 	AdminServiceGetStatusProcedure = "/rangealloc.v1.AdminService/GetStatus"
+	// AdminServiceBackupProcedure is the fully-qualified name of the AdminService's Backup RPC.
+	AdminServiceBackupProcedure = "/rangealloc.v1.AdminService/Backup"
 	// AdminServiceAddMemberProcedure is the fully-qualified name of the AdminService's AddMember RPC.
 	AdminServiceAddMemberProcedure = "/rangealloc.v1.AdminService/AddMember"
 	// AdminServiceRemoveMemberProcedure is the fully-qualified name of the AdminService's RemoveMember
 	// RPC.
 	AdminServiceRemoveMemberProcedure = "/rangealloc.v1.AdminService/RemoveMember"
+	// AdminServiceReplaceMemberProcedure is the fully-qualified name of the AdminService's
+	// ReplaceMember RPC.
+	AdminServiceReplaceMemberProcedure = "/rangealloc.v1.AdminService/ReplaceMember"
 	// AdminServiceTransferLeadershipProcedure is the fully-qualified name of the AdminService's
 	// TransferLeadership RPC.
 	AdminServiceTransferLeadershipProcedure = "/rangealloc.v1.AdminService/TransferLeadership"
@@ -70,11 +75,16 @@ type AdminServiceClient interface {
 	DescribeNode(context.Context, *DescribeNodeRequest) (*DescribeNodeResponse, error)
 	// GetStatus asks every member, and says what is wrong.
 	GetStatus(context.Context, *GetStatusRequest) (*GetStatusResponse, error)
+	// Backup returns the whole state, with every grant that was made before the call.
+	Backup(context.Context, *BackupRequest) (*BackupResponse, error)
 	// AddMember adds a node as a learner, waits until it has caught up, and gives
 	// it a vote. Repeating it continues an interrupted call.
 	AddMember(context.Context, *AddMemberRequest) (*AddMemberResponse, error)
 	// RemoveMember refuses a removal that would leave no live quorum.
 	RemoveMember(context.Context, *RemoveMemberRequest) (*RemoveMemberResponse, error)
+	// ReplaceMember removes a member and adds a node in its place. Repeating it
+	// continues an interrupted call.
+	ReplaceMember(context.Context, *ReplaceMemberRequest) (*ReplaceMemberResponse, error)
 	// TransferLeadership returns once the new leader is in office.
 	TransferLeadership(context.Context, *TransferLeadershipRequest) (*TransferLeadershipResponse, error)
 	// ListSequences pages through the sequences in the order of their names.
@@ -116,6 +126,12 @@ func NewAdminServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(adminServiceMethods.ByName("GetStatus")),
 			connect.WithClientOptions(opts...),
 		),
+		backup: connect.NewClient[BackupRequest, BackupResponse](
+			httpClient,
+			baseURL+AdminServiceBackupProcedure,
+			connect.WithSchema(adminServiceMethods.ByName("Backup")),
+			connect.WithClientOptions(opts...),
+		),
 		addMember: connect.NewClient[AddMemberRequest, AddMemberResponse](
 			httpClient,
 			baseURL+AdminServiceAddMemberProcedure,
@@ -126,6 +142,12 @@ func NewAdminServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			httpClient,
 			baseURL+AdminServiceRemoveMemberProcedure,
 			connect.WithSchema(adminServiceMethods.ByName("RemoveMember")),
+			connect.WithClientOptions(opts...),
+		),
+		replaceMember: connect.NewClient[ReplaceMemberRequest, ReplaceMemberResponse](
+			httpClient,
+			baseURL+AdminServiceReplaceMemberProcedure,
+			connect.WithSchema(adminServiceMethods.ByName("ReplaceMember")),
 			connect.WithClientOptions(opts...),
 		),
 		transferLeadership: connect.NewClient[TransferLeadershipRequest, TransferLeadershipResponse](
@@ -166,8 +188,10 @@ type adminServiceClient struct {
 	init               *connect.Client[InitRequest, InitResponse]
 	describeNode       *connect.Client[DescribeNodeRequest, DescribeNodeResponse]
 	getStatus          *connect.Client[GetStatusRequest, GetStatusResponse]
+	backup             *connect.Client[BackupRequest, BackupResponse]
 	addMember          *connect.Client[AddMemberRequest, AddMemberResponse]
 	removeMember       *connect.Client[RemoveMemberRequest, RemoveMemberResponse]
+	replaceMember      *connect.Client[ReplaceMemberRequest, ReplaceMemberResponse]
 	transferLeadership *connect.Client[TransferLeadershipRequest, TransferLeadershipResponse]
 	listSequences      *connect.Client[ListSequencesRequest, ListSequencesResponse]
 	updateSequence     *connect.Client[UpdateSequenceRequest, UpdateSequenceResponse]
@@ -202,6 +226,15 @@ func (c *adminServiceClient) GetStatus(ctx context.Context, req *GetStatusReques
 	return nil, err
 }
 
+// Backup calls rangealloc.v1.AdminService.Backup.
+func (c *adminServiceClient) Backup(ctx context.Context, req *BackupRequest) (*BackupResponse, error) {
+	response, err := c.backup.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // AddMember calls rangealloc.v1.AdminService.AddMember.
 func (c *adminServiceClient) AddMember(ctx context.Context, req *AddMemberRequest) (*AddMemberResponse, error) {
 	response, err := c.addMember.CallUnary(ctx, connect.NewRequest(req))
@@ -214,6 +247,15 @@ func (c *adminServiceClient) AddMember(ctx context.Context, req *AddMemberReques
 // RemoveMember calls rangealloc.v1.AdminService.RemoveMember.
 func (c *adminServiceClient) RemoveMember(ctx context.Context, req *RemoveMemberRequest) (*RemoveMemberResponse, error) {
 	response, err := c.removeMember.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ReplaceMember calls rangealloc.v1.AdminService.ReplaceMember.
+func (c *adminServiceClient) ReplaceMember(ctx context.Context, req *ReplaceMemberRequest) (*ReplaceMemberResponse, error) {
+	response, err := c.replaceMember.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -274,11 +316,16 @@ type AdminServiceHandler interface {
 	DescribeNode(context.Context, *DescribeNodeRequest) (*DescribeNodeResponse, error)
 	// GetStatus asks every member, and says what is wrong.
 	GetStatus(context.Context, *GetStatusRequest) (*GetStatusResponse, error)
+	// Backup returns the whole state, with every grant that was made before the call.
+	Backup(context.Context, *BackupRequest) (*BackupResponse, error)
 	// AddMember adds a node as a learner, waits until it has caught up, and gives
 	// it a vote. Repeating it continues an interrupted call.
 	AddMember(context.Context, *AddMemberRequest) (*AddMemberResponse, error)
 	// RemoveMember refuses a removal that would leave no live quorum.
 	RemoveMember(context.Context, *RemoveMemberRequest) (*RemoveMemberResponse, error)
+	// ReplaceMember removes a member and adds a node in its place. Repeating it
+	// continues an interrupted call.
+	ReplaceMember(context.Context, *ReplaceMemberRequest) (*ReplaceMemberResponse, error)
 	// TransferLeadership returns once the new leader is in office.
 	TransferLeadership(context.Context, *TransferLeadershipRequest) (*TransferLeadershipResponse, error)
 	// ListSequences pages through the sequences in the order of their names.
@@ -316,6 +363,12 @@ func NewAdminServiceHandler(svc AdminServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(adminServiceMethods.ByName("GetStatus")),
 		connect.WithHandlerOptions(opts...),
 	)
+	adminServiceBackupHandler := connect.NewUnaryHandlerSimple(
+		AdminServiceBackupProcedure,
+		svc.Backup,
+		connect.WithSchema(adminServiceMethods.ByName("Backup")),
+		connect.WithHandlerOptions(opts...),
+	)
 	adminServiceAddMemberHandler := connect.NewUnaryHandlerSimple(
 		AdminServiceAddMemberProcedure,
 		svc.AddMember,
@@ -326,6 +379,12 @@ func NewAdminServiceHandler(svc AdminServiceHandler, opts ...connect.HandlerOpti
 		AdminServiceRemoveMemberProcedure,
 		svc.RemoveMember,
 		connect.WithSchema(adminServiceMethods.ByName("RemoveMember")),
+		connect.WithHandlerOptions(opts...),
+	)
+	adminServiceReplaceMemberHandler := connect.NewUnaryHandlerSimple(
+		AdminServiceReplaceMemberProcedure,
+		svc.ReplaceMember,
+		connect.WithSchema(adminServiceMethods.ByName("ReplaceMember")),
 		connect.WithHandlerOptions(opts...),
 	)
 	adminServiceTransferLeadershipHandler := connect.NewUnaryHandlerSimple(
@@ -366,10 +425,14 @@ func NewAdminServiceHandler(svc AdminServiceHandler, opts ...connect.HandlerOpti
 			adminServiceDescribeNodeHandler.ServeHTTP(w, r)
 		case AdminServiceGetStatusProcedure:
 			adminServiceGetStatusHandler.ServeHTTP(w, r)
+		case AdminServiceBackupProcedure:
+			adminServiceBackupHandler.ServeHTTP(w, r)
 		case AdminServiceAddMemberProcedure:
 			adminServiceAddMemberHandler.ServeHTTP(w, r)
 		case AdminServiceRemoveMemberProcedure:
 			adminServiceRemoveMemberHandler.ServeHTTP(w, r)
+		case AdminServiceReplaceMemberProcedure:
+			adminServiceReplaceMemberHandler.ServeHTTP(w, r)
 		case AdminServiceTransferLeadershipProcedure:
 			adminServiceTransferLeadershipHandler.ServeHTTP(w, r)
 		case AdminServiceListSequencesProcedure:
@@ -401,12 +464,20 @@ func (UnimplementedAdminServiceHandler) GetStatus(context.Context, *GetStatusReq
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("rangealloc.v1.AdminService.GetStatus is not implemented"))
 }
 
+func (UnimplementedAdminServiceHandler) Backup(context.Context, *BackupRequest) (*BackupResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("rangealloc.v1.AdminService.Backup is not implemented"))
+}
+
 func (UnimplementedAdminServiceHandler) AddMember(context.Context, *AddMemberRequest) (*AddMemberResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("rangealloc.v1.AdminService.AddMember is not implemented"))
 }
 
 func (UnimplementedAdminServiceHandler) RemoveMember(context.Context, *RemoveMemberRequest) (*RemoveMemberResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("rangealloc.v1.AdminService.RemoveMember is not implemented"))
+}
+
+func (UnimplementedAdminServiceHandler) ReplaceMember(context.Context, *ReplaceMemberRequest) (*ReplaceMemberResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("rangealloc.v1.AdminService.ReplaceMember is not implemented"))
 }
 
 func (UnimplementedAdminServiceHandler) TransferLeadership(context.Context, *TransferLeadershipRequest) (*TransferLeadershipResponse, error) {

@@ -24,7 +24,9 @@ const (
 type InitRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The advertised address of every node, that of the one asked included.
-	Addresses     []string `protobuf:"bytes,1,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	Addresses []string `protobuf:"bytes,1,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	// If present, the cluster carries on from a backup.
+	Restore       *Restore `protobuf:"bytes,2,opt,name=restore,proto3" json:"restore,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -66,6 +68,157 @@ func (x *InitRequest) GetAddresses() []string {
 	return nil
 }
 
+func (x *InitRequest) GetRestore() *Restore {
+	if x != nil {
+		return x.Restore
+	}
+	return nil
+}
+
+// Restore is a backup, and how many IDs to skip beyond it. Every sequence in it,
+// deleted ones too, needs a margin.
+type Restore struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	File  []byte                 `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
+	// For the sequences that margins leaves out.
+	Margin        *uint64           `protobuf:"varint,2,opt,name=margin,proto3,oneof" json:"margin,omitempty"`
+	Margins       map[string]uint64 `protobuf:"bytes,3,rep,name=margins,proto3" json:"margins,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Restore) Reset() {
+	*x = Restore{}
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Restore) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Restore) ProtoMessage() {}
+
+func (x *Restore) ProtoReflect() protoreflect.Message {
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Restore.ProtoReflect.Descriptor instead.
+func (*Restore) Descriptor() ([]byte, []int) {
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Restore) GetFile() []byte {
+	if x != nil {
+		return x.File
+	}
+	return nil
+}
+
+func (x *Restore) GetMargin() uint64 {
+	if x != nil && x.Margin != nil {
+		return *x.Margin
+	}
+	return 0
+}
+
+func (x *Restore) GetMargins() map[string]uint64 {
+	if x != nil {
+		return x.Margins
+	}
+	return nil
+}
+
+type BackupRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BackupRequest) Reset() {
+	*x = BackupRequest{}
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BackupRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BackupRequest) ProtoMessage() {}
+
+func (x *BackupRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BackupRequest.ProtoReflect.Descriptor instead.
+func (*BackupRequest) Descriptor() ([]byte, []int) {
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{2}
+}
+
+type BackupResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// JSON, with a format and a checksum.
+	File          []byte `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BackupResponse) Reset() {
+	*x = BackupResponse{}
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BackupResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BackupResponse) ProtoMessage() {}
+
+func (x *BackupResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BackupResponse.ProtoReflect.Descriptor instead.
+func (*BackupResponse) Descriptor() ([]byte, []int) {
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *BackupResponse) GetFile() []byte {
+	if x != nil {
+		return x.File
+	}
+	return nil
+}
+
 type InitResponse struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	ClusterId string                 `protobuf:"bytes,1,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
@@ -79,7 +232,7 @@ type InitResponse struct {
 
 func (x *InitResponse) Reset() {
 	*x = InitResponse{}
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[1]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -91,7 +244,7 @@ func (x *InitResponse) String() string {
 func (*InitResponse) ProtoMessage() {}
 
 func (x *InitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[1]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -104,7 +257,7 @@ func (x *InitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InitResponse.ProtoReflect.Descriptor instead.
 func (*InitResponse) Descriptor() ([]byte, []int) {
-	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{1}
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *InitResponse) GetClusterId() string {
@@ -138,7 +291,7 @@ type DescribeNodeRequest struct {
 
 func (x *DescribeNodeRequest) Reset() {
 	*x = DescribeNodeRequest{}
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[2]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -150,7 +303,7 @@ func (x *DescribeNodeRequest) String() string {
 func (*DescribeNodeRequest) ProtoMessage() {}
 
 func (x *DescribeNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[2]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -163,7 +316,7 @@ func (x *DescribeNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeNodeRequest.ProtoReflect.Descriptor instead.
 func (*DescribeNodeRequest) Descriptor() ([]byte, []int) {
-	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{2}
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *DescribeNodeRequest) GetDigest() bool {
@@ -208,7 +361,7 @@ type DescribeNodeResponse struct {
 
 func (x *DescribeNodeResponse) Reset() {
 	*x = DescribeNodeResponse{}
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[3]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -220,7 +373,7 @@ func (x *DescribeNodeResponse) String() string {
 func (*DescribeNodeResponse) ProtoMessage() {}
 
 func (x *DescribeNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[3]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -233,7 +386,7 @@ func (x *DescribeNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeNodeResponse.ProtoReflect.Descriptor instead.
 func (*DescribeNodeResponse) Descriptor() ([]byte, []int) {
-	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{3}
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *DescribeNodeResponse) GetName() string {
@@ -360,7 +513,7 @@ type Seat struct {
 
 func (x *Seat) Reset() {
 	*x = Seat{}
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[4]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -372,7 +525,7 @@ func (x *Seat) String() string {
 func (*Seat) ProtoMessage() {}
 
 func (x *Seat) ProtoReflect() protoreflect.Message {
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[4]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -385,7 +538,7 @@ func (x *Seat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Seat.ProtoReflect.Descriptor instead.
 func (*Seat) Descriptor() ([]byte, []int) {
-	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{4}
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Seat) GetId() string {
@@ -417,7 +570,7 @@ type GetStatusRequest struct {
 
 func (x *GetStatusRequest) Reset() {
 	*x = GetStatusRequest{}
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[5]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -429,7 +582,7 @@ func (x *GetStatusRequest) String() string {
 func (*GetStatusRequest) ProtoMessage() {}
 
 func (x *GetStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[5]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -442,7 +595,7 @@ func (x *GetStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatusRequest.ProtoReflect.Descriptor instead.
 func (*GetStatusRequest) Descriptor() ([]byte, []int) {
-	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{5}
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{8}
 }
 
 type GetStatusResponse struct {
@@ -458,7 +611,7 @@ type GetStatusResponse struct {
 
 func (x *GetStatusResponse) Reset() {
 	*x = GetStatusResponse{}
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[6]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -470,7 +623,7 @@ func (x *GetStatusResponse) String() string {
 func (*GetStatusResponse) ProtoMessage() {}
 
 func (x *GetStatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[6]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -483,7 +636,7 @@ func (x *GetStatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatusResponse.ProtoReflect.Descriptor instead.
 func (*GetStatusResponse) Descriptor() ([]byte, []int) {
-	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{6}
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GetStatusResponse) GetClusterId() string {
@@ -533,7 +686,7 @@ type Member struct {
 
 func (x *Member) Reset() {
 	*x = Member{}
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[7]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -545,7 +698,7 @@ func (x *Member) String() string {
 func (*Member) ProtoMessage() {}
 
 func (x *Member) ProtoReflect() protoreflect.Message {
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[7]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -558,7 +711,7 @@ func (x *Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Member.ProtoReflect.Descriptor instead.
 func (*Member) Descriptor() ([]byte, []int) {
-	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{7}
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Member) GetName() string {
@@ -621,7 +774,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[8]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -633,7 +786,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[8]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -646,7 +799,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{8}
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Problem) GetSummary() string {
@@ -672,7 +825,7 @@ type AddMemberRequest struct {
 
 func (x *AddMemberRequest) Reset() {
 	*x = AddMemberRequest{}
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[9]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -684,7 +837,7 @@ func (x *AddMemberRequest) String() string {
 func (*AddMemberRequest) ProtoMessage() {}
 
 func (x *AddMemberRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[9]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -697,7 +850,7 @@ func (x *AddMemberRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddMemberRequest.ProtoReflect.Descriptor instead.
 func (*AddMemberRequest) Descriptor() ([]byte, []int) {
-	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{9}
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *AddMemberRequest) GetAddress() string {
@@ -716,7 +869,7 @@ type AddMemberResponse struct {
 
 func (x *AddMemberResponse) Reset() {
 	*x = AddMemberResponse{}
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[10]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -728,7 +881,7 @@ func (x *AddMemberResponse) String() string {
 func (*AddMemberResponse) ProtoMessage() {}
 
 func (x *AddMemberResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[10]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -741,7 +894,7 @@ func (x *AddMemberResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddMemberResponse.ProtoReflect.Descriptor instead.
 func (*AddMemberResponse) Descriptor() ([]byte, []int) {
-	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{10}
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *AddMemberResponse) GetName() string {
@@ -760,7 +913,7 @@ type RemoveMemberRequest struct {
 
 func (x *RemoveMemberRequest) Reset() {
 	*x = RemoveMemberRequest{}
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[11]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -772,7 +925,7 @@ func (x *RemoveMemberRequest) String() string {
 func (*RemoveMemberRequest) ProtoMessage() {}
 
 func (x *RemoveMemberRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[11]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -785,7 +938,7 @@ func (x *RemoveMemberRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveMemberRequest.ProtoReflect.Descriptor instead.
 func (*RemoveMemberRequest) Descriptor() ([]byte, []int) {
-	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{11}
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RemoveMemberRequest) GetName() string {
@@ -803,7 +956,7 @@ type RemoveMemberResponse struct {
 
 func (x *RemoveMemberResponse) Reset() {
 	*x = RemoveMemberResponse{}
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[12]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -815,7 +968,7 @@ func (x *RemoveMemberResponse) String() string {
 func (*RemoveMemberResponse) ProtoMessage() {}
 
 func (x *RemoveMemberResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[12]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -828,7 +981,104 @@ func (x *RemoveMemberResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveMemberResponse.ProtoReflect.Descriptor instead.
 func (*RemoveMemberResponse) Descriptor() ([]byte, []int) {
-	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{12}
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{15}
+}
+
+type ReplaceMemberRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Address       string                 `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReplaceMemberRequest) Reset() {
+	*x = ReplaceMemberRequest{}
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReplaceMemberRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReplaceMemberRequest) ProtoMessage() {}
+
+func (x *ReplaceMemberRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReplaceMemberRequest.ProtoReflect.Descriptor instead.
+func (*ReplaceMemberRequest) Descriptor() ([]byte, []int) {
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *ReplaceMemberRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ReplaceMemberRequest) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+type ReplaceMemberResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The new member's name.
+	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReplaceMemberResponse) Reset() {
+	*x = ReplaceMemberResponse{}
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReplaceMemberResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReplaceMemberResponse) ProtoMessage() {}
+
+func (x *ReplaceMemberResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReplaceMemberResponse.ProtoReflect.Descriptor instead.
+func (*ReplaceMemberResponse) Descriptor() ([]byte, []int) {
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *ReplaceMemberResponse) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
 }
 
 type TransferLeadershipRequest struct {
@@ -841,7 +1091,7 @@ type TransferLeadershipRequest struct {
 
 func (x *TransferLeadershipRequest) Reset() {
 	*x = TransferLeadershipRequest{}
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[13]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -853,7 +1103,7 @@ func (x *TransferLeadershipRequest) String() string {
 func (*TransferLeadershipRequest) ProtoMessage() {}
 
 func (x *TransferLeadershipRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[13]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -866,7 +1116,7 @@ func (x *TransferLeadershipRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TransferLeadershipRequest.ProtoReflect.Descriptor instead.
 func (*TransferLeadershipRequest) Descriptor() ([]byte, []int) {
-	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{13}
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *TransferLeadershipRequest) GetName() string {
@@ -886,7 +1136,7 @@ type TransferLeadershipResponse struct {
 
 func (x *TransferLeadershipResponse) Reset() {
 	*x = TransferLeadershipResponse{}
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[14]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -898,7 +1148,7 @@ func (x *TransferLeadershipResponse) String() string {
 func (*TransferLeadershipResponse) ProtoMessage() {}
 
 func (x *TransferLeadershipResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[14]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -911,7 +1161,7 @@ func (x *TransferLeadershipResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TransferLeadershipResponse.ProtoReflect.Descriptor instead.
 func (*TransferLeadershipResponse) Descriptor() ([]byte, []int) {
-	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{14}
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *TransferLeadershipResponse) GetLeader() string {
@@ -933,7 +1183,7 @@ type ListSequencesRequest struct {
 
 func (x *ListSequencesRequest) Reset() {
 	*x = ListSequencesRequest{}
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[15]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -945,7 +1195,7 @@ func (x *ListSequencesRequest) String() string {
 func (*ListSequencesRequest) ProtoMessage() {}
 
 func (x *ListSequencesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[15]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -958,7 +1208,7 @@ func (x *ListSequencesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSequencesRequest.ProtoReflect.Descriptor instead.
 func (*ListSequencesRequest) Descriptor() ([]byte, []int) {
-	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{15}
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListSequencesRequest) GetPageSize() int32 {
@@ -986,7 +1236,7 @@ type ListSequencesResponse struct {
 
 func (x *ListSequencesResponse) Reset() {
 	*x = ListSequencesResponse{}
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[16]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -998,7 +1248,7 @@ func (x *ListSequencesResponse) String() string {
 func (*ListSequencesResponse) ProtoMessage() {}
 
 func (x *ListSequencesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[16]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1011,7 +1261,7 @@ func (x *ListSequencesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSequencesResponse.ProtoReflect.Descriptor instead.
 func (*ListSequencesResponse) Descriptor() ([]byte, []int) {
-	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{16}
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListSequencesResponse) GetSequences() []*Sequence {
@@ -1038,7 +1288,7 @@ type UpdateSequenceRequest struct {
 
 func (x *UpdateSequenceRequest) Reset() {
 	*x = UpdateSequenceRequest{}
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[17]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1050,7 +1300,7 @@ func (x *UpdateSequenceRequest) String() string {
 func (*UpdateSequenceRequest) ProtoMessage() {}
 
 func (x *UpdateSequenceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[17]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1063,7 +1313,7 @@ func (x *UpdateSequenceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateSequenceRequest.ProtoReflect.Descriptor instead.
 func (*UpdateSequenceRequest) Descriptor() ([]byte, []int) {
-	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{17}
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *UpdateSequenceRequest) GetName() string {
@@ -1089,7 +1339,7 @@ type UpdateSequenceResponse struct {
 
 func (x *UpdateSequenceResponse) Reset() {
 	*x = UpdateSequenceResponse{}
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[18]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1101,7 +1351,7 @@ func (x *UpdateSequenceResponse) String() string {
 func (*UpdateSequenceResponse) ProtoMessage() {}
 
 func (x *UpdateSequenceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[18]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1114,7 +1364,7 @@ func (x *UpdateSequenceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateSequenceResponse.ProtoReflect.Descriptor instead.
 func (*UpdateSequenceResponse) Descriptor() ([]byte, []int) {
-	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{18}
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *UpdateSequenceResponse) GetSequence() *Sequence {
@@ -1135,7 +1385,7 @@ type AdvanceSequenceRequest struct {
 
 func (x *AdvanceSequenceRequest) Reset() {
 	*x = AdvanceSequenceRequest{}
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[19]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1147,7 +1397,7 @@ func (x *AdvanceSequenceRequest) String() string {
 func (*AdvanceSequenceRequest) ProtoMessage() {}
 
 func (x *AdvanceSequenceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[19]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1160,7 +1410,7 @@ func (x *AdvanceSequenceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AdvanceSequenceRequest.ProtoReflect.Descriptor instead.
 func (*AdvanceSequenceRequest) Descriptor() ([]byte, []int) {
-	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{19}
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *AdvanceSequenceRequest) GetName() string {
@@ -1186,7 +1436,7 @@ type AdvanceSequenceResponse struct {
 
 func (x *AdvanceSequenceResponse) Reset() {
 	*x = AdvanceSequenceResponse{}
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[20]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1198,7 +1448,7 @@ func (x *AdvanceSequenceResponse) String() string {
 func (*AdvanceSequenceResponse) ProtoMessage() {}
 
 func (x *AdvanceSequenceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[20]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1211,7 +1461,7 @@ func (x *AdvanceSequenceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AdvanceSequenceResponse.ProtoReflect.Descriptor instead.
 func (*AdvanceSequenceResponse) Descriptor() ([]byte, []int) {
-	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{20}
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *AdvanceSequenceResponse) GetSequence() *Sequence {
@@ -1230,7 +1480,7 @@ type DeleteSequenceRequest struct {
 
 func (x *DeleteSequenceRequest) Reset() {
 	*x = DeleteSequenceRequest{}
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[21]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1242,7 +1492,7 @@ func (x *DeleteSequenceRequest) String() string {
 func (*DeleteSequenceRequest) ProtoMessage() {}
 
 func (x *DeleteSequenceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[21]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1255,7 +1505,7 @@ func (x *DeleteSequenceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteSequenceRequest.ProtoReflect.Descriptor instead.
 func (*DeleteSequenceRequest) Descriptor() ([]byte, []int) {
-	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{21}
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *DeleteSequenceRequest) GetName() string {
@@ -1273,7 +1523,7 @@ type DeleteSequenceResponse struct {
 
 func (x *DeleteSequenceResponse) Reset() {
 	*x = DeleteSequenceResponse{}
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[22]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1285,7 +1535,7 @@ func (x *DeleteSequenceResponse) String() string {
 func (*DeleteSequenceResponse) ProtoMessage() {}
 
 func (x *DeleteSequenceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_rangealloc_v1_admin_proto_msgTypes[22]
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1298,16 +1548,28 @@ func (x *DeleteSequenceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteSequenceResponse.ProtoReflect.Descriptor instead.
 func (*DeleteSequenceResponse) Descriptor() ([]byte, []int) {
-	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{22}
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{27}
 }
 
 var File_rangealloc_v1_admin_proto protoreflect.FileDescriptor
 
 const file_rangealloc_v1_admin_proto_rawDesc = "" +
 	"\n" +
-	"\x19rangealloc/v1/admin.proto\x12\rrangealloc.v1\x1a\x1crangealloc/v1/sequence.proto\"+\n" +
+	"\x19rangealloc/v1/admin.proto\x12\rrangealloc.v1\x1a\x1crangealloc/v1/sequence.proto\"]\n" +
 	"\vInitRequest\x12\x1c\n" +
-	"\taddresses\x18\x01 \x03(\tR\taddresses\"_\n" +
+	"\taddresses\x18\x01 \x03(\tR\taddresses\x120\n" +
+	"\arestore\x18\x02 \x01(\v2\x16.rangealloc.v1.RestoreR\arestore\"\xc0\x01\n" +
+	"\aRestore\x12\x12\n" +
+	"\x04file\x18\x01 \x01(\fR\x04file\x12\x1b\n" +
+	"\x06margin\x18\x02 \x01(\x04H\x00R\x06margin\x88\x01\x01\x12=\n" +
+	"\amargins\x18\x03 \x03(\v2#.rangealloc.v1.Restore.MarginsEntryR\amargins\x1a:\n" +
+	"\fMarginsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01B\t\n" +
+	"\a_margin\"\x0f\n" +
+	"\rBackupRequest\"$\n" +
+	"\x0eBackupResponse\x12\x12\n" +
+	"\x04file\x18\x01 \x01(\fR\x04file\"_\n" +
 	"\fInitResponse\x12\x1d\n" +
 	"\n" +
 	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12\x16\n" +
@@ -1363,7 +1625,12 @@ const file_rangealloc_v1_admin_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\")\n" +
 	"\x13RemoveMemberRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"\x16\n" +
-	"\x14RemoveMemberResponse\"/\n" +
+	"\x14RemoveMemberResponse\"D\n" +
+	"\x14ReplaceMemberRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\aaddress\x18\x02 \x01(\tR\aaddress\"+\n" +
+	"\x15ReplaceMemberResponse\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"/\n" +
 	"\x19TransferLeadershipRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"4\n" +
 	"\x1aTransferLeadershipResponse\x12\x16\n" +
@@ -1388,13 +1655,15 @@ const file_rangealloc_v1_admin_proto_rawDesc = "" +
 	"\bsequence\x18\x01 \x01(\v2\x17.rangealloc.v1.SequenceR\bsequence\"+\n" +
 	"\x15DeleteSequenceRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"\x18\n" +
-	"\x16DeleteSequenceResponse2\x88\a\n" +
+	"\x16DeleteSequenceResponse2\xab\b\n" +
 	"\fAdminService\x12?\n" +
 	"\x04Init\x12\x1a.rangealloc.v1.InitRequest\x1a\x1b.rangealloc.v1.InitResponse\x12W\n" +
 	"\fDescribeNode\x12\".rangealloc.v1.DescribeNodeRequest\x1a#.rangealloc.v1.DescribeNodeResponse\x12N\n" +
-	"\tGetStatus\x12\x1f.rangealloc.v1.GetStatusRequest\x1a .rangealloc.v1.GetStatusResponse\x12N\n" +
+	"\tGetStatus\x12\x1f.rangealloc.v1.GetStatusRequest\x1a .rangealloc.v1.GetStatusResponse\x12E\n" +
+	"\x06Backup\x12\x1c.rangealloc.v1.BackupRequest\x1a\x1d.rangealloc.v1.BackupResponse\x12N\n" +
 	"\tAddMember\x12\x1f.rangealloc.v1.AddMemberRequest\x1a .rangealloc.v1.AddMemberResponse\x12W\n" +
-	"\fRemoveMember\x12\".rangealloc.v1.RemoveMemberRequest\x1a#.rangealloc.v1.RemoveMemberResponse\x12i\n" +
+	"\fRemoveMember\x12\".rangealloc.v1.RemoveMemberRequest\x1a#.rangealloc.v1.RemoveMemberResponse\x12Z\n" +
+	"\rReplaceMember\x12#.rangealloc.v1.ReplaceMemberRequest\x1a$.rangealloc.v1.ReplaceMemberResponse\x12i\n" +
 	"\x12TransferLeadership\x12(.rangealloc.v1.TransferLeadershipRequest\x1a).rangealloc.v1.TransferLeadershipResponse\x12Z\n" +
 	"\rListSequences\x12#.rangealloc.v1.ListSequencesRequest\x1a$.rangealloc.v1.ListSequencesResponse\x12]\n" +
 	"\x0eUpdateSequence\x12$.rangealloc.v1.UpdateSequenceRequest\x1a%.rangealloc.v1.UpdateSequenceResponse\x12`\n" +
@@ -1413,67 +1682,79 @@ func file_rangealloc_v1_admin_proto_rawDescGZIP() []byte {
 	return file_rangealloc_v1_admin_proto_rawDescData
 }
 
-var file_rangealloc_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_rangealloc_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_rangealloc_v1_admin_proto_goTypes = []any{
 	(*InitRequest)(nil),                // 0: rangealloc.v1.InitRequest
-	(*InitResponse)(nil),               // 1: rangealloc.v1.InitResponse
-	(*DescribeNodeRequest)(nil),        // 2: rangealloc.v1.DescribeNodeRequest
-	(*DescribeNodeResponse)(nil),       // 3: rangealloc.v1.DescribeNodeResponse
-	(*Seat)(nil),                       // 4: rangealloc.v1.Seat
-	(*GetStatusRequest)(nil),           // 5: rangealloc.v1.GetStatusRequest
-	(*GetStatusResponse)(nil),          // 6: rangealloc.v1.GetStatusResponse
-	(*Member)(nil),                     // 7: rangealloc.v1.Member
-	(*Problem)(nil),                    // 8: rangealloc.v1.Problem
-	(*AddMemberRequest)(nil),           // 9: rangealloc.v1.AddMemberRequest
-	(*AddMemberResponse)(nil),          // 10: rangealloc.v1.AddMemberResponse
-	(*RemoveMemberRequest)(nil),        // 11: rangealloc.v1.RemoveMemberRequest
-	(*RemoveMemberResponse)(nil),       // 12: rangealloc.v1.RemoveMemberResponse
-	(*TransferLeadershipRequest)(nil),  // 13: rangealloc.v1.TransferLeadershipRequest
-	(*TransferLeadershipResponse)(nil), // 14: rangealloc.v1.TransferLeadershipResponse
-	(*ListSequencesRequest)(nil),       // 15: rangealloc.v1.ListSequencesRequest
-	(*ListSequencesResponse)(nil),      // 16: rangealloc.v1.ListSequencesResponse
-	(*UpdateSequenceRequest)(nil),      // 17: rangealloc.v1.UpdateSequenceRequest
-	(*UpdateSequenceResponse)(nil),     // 18: rangealloc.v1.UpdateSequenceResponse
-	(*AdvanceSequenceRequest)(nil),     // 19: rangealloc.v1.AdvanceSequenceRequest
-	(*AdvanceSequenceResponse)(nil),    // 20: rangealloc.v1.AdvanceSequenceResponse
-	(*DeleteSequenceRequest)(nil),      // 21: rangealloc.v1.DeleteSequenceRequest
-	(*DeleteSequenceResponse)(nil),     // 22: rangealloc.v1.DeleteSequenceResponse
-	(*Sequence)(nil),                   // 23: rangealloc.v1.Sequence
-	(*Settings)(nil),                   // 24: rangealloc.v1.Settings
+	(*Restore)(nil),                    // 1: rangealloc.v1.Restore
+	(*BackupRequest)(nil),              // 2: rangealloc.v1.BackupRequest
+	(*BackupResponse)(nil),             // 3: rangealloc.v1.BackupResponse
+	(*InitResponse)(nil),               // 4: rangealloc.v1.InitResponse
+	(*DescribeNodeRequest)(nil),        // 5: rangealloc.v1.DescribeNodeRequest
+	(*DescribeNodeResponse)(nil),       // 6: rangealloc.v1.DescribeNodeResponse
+	(*Seat)(nil),                       // 7: rangealloc.v1.Seat
+	(*GetStatusRequest)(nil),           // 8: rangealloc.v1.GetStatusRequest
+	(*GetStatusResponse)(nil),          // 9: rangealloc.v1.GetStatusResponse
+	(*Member)(nil),                     // 10: rangealloc.v1.Member
+	(*Problem)(nil),                    // 11: rangealloc.v1.Problem
+	(*AddMemberRequest)(nil),           // 12: rangealloc.v1.AddMemberRequest
+	(*AddMemberResponse)(nil),          // 13: rangealloc.v1.AddMemberResponse
+	(*RemoveMemberRequest)(nil),        // 14: rangealloc.v1.RemoveMemberRequest
+	(*RemoveMemberResponse)(nil),       // 15: rangealloc.v1.RemoveMemberResponse
+	(*ReplaceMemberRequest)(nil),       // 16: rangealloc.v1.ReplaceMemberRequest
+	(*ReplaceMemberResponse)(nil),      // 17: rangealloc.v1.ReplaceMemberResponse
+	(*TransferLeadershipRequest)(nil),  // 18: rangealloc.v1.TransferLeadershipRequest
+	(*TransferLeadershipResponse)(nil), // 19: rangealloc.v1.TransferLeadershipResponse
+	(*ListSequencesRequest)(nil),       // 20: rangealloc.v1.ListSequencesRequest
+	(*ListSequencesResponse)(nil),      // 21: rangealloc.v1.ListSequencesResponse
+	(*UpdateSequenceRequest)(nil),      // 22: rangealloc.v1.UpdateSequenceRequest
+	(*UpdateSequenceResponse)(nil),     // 23: rangealloc.v1.UpdateSequenceResponse
+	(*AdvanceSequenceRequest)(nil),     // 24: rangealloc.v1.AdvanceSequenceRequest
+	(*AdvanceSequenceResponse)(nil),    // 25: rangealloc.v1.AdvanceSequenceResponse
+	(*DeleteSequenceRequest)(nil),      // 26: rangealloc.v1.DeleteSequenceRequest
+	(*DeleteSequenceResponse)(nil),     // 27: rangealloc.v1.DeleteSequenceResponse
+	nil,                                // 28: rangealloc.v1.Restore.MarginsEntry
+	(*Sequence)(nil),                   // 29: rangealloc.v1.Sequence
+	(*Settings)(nil),                   // 30: rangealloc.v1.Settings
 }
 var file_rangealloc_v1_admin_proto_depIdxs = []int32{
-	4,  // 0: rangealloc.v1.DescribeNodeResponse.seats:type_name -> rangealloc.v1.Seat
-	7,  // 1: rangealloc.v1.GetStatusResponse.members:type_name -> rangealloc.v1.Member
-	8,  // 2: rangealloc.v1.GetStatusResponse.problems:type_name -> rangealloc.v1.Problem
-	23, // 3: rangealloc.v1.ListSequencesResponse.sequences:type_name -> rangealloc.v1.Sequence
-	24, // 4: rangealloc.v1.UpdateSequenceRequest.settings:type_name -> rangealloc.v1.Settings
-	23, // 5: rangealloc.v1.UpdateSequenceResponse.sequence:type_name -> rangealloc.v1.Sequence
-	23, // 6: rangealloc.v1.AdvanceSequenceResponse.sequence:type_name -> rangealloc.v1.Sequence
-	0,  // 7: rangealloc.v1.AdminService.Init:input_type -> rangealloc.v1.InitRequest
-	2,  // 8: rangealloc.v1.AdminService.DescribeNode:input_type -> rangealloc.v1.DescribeNodeRequest
-	5,  // 9: rangealloc.v1.AdminService.GetStatus:input_type -> rangealloc.v1.GetStatusRequest
-	9,  // 10: rangealloc.v1.AdminService.AddMember:input_type -> rangealloc.v1.AddMemberRequest
-	11, // 11: rangealloc.v1.AdminService.RemoveMember:input_type -> rangealloc.v1.RemoveMemberRequest
-	13, // 12: rangealloc.v1.AdminService.TransferLeadership:input_type -> rangealloc.v1.TransferLeadershipRequest
-	15, // 13: rangealloc.v1.AdminService.ListSequences:input_type -> rangealloc.v1.ListSequencesRequest
-	17, // 14: rangealloc.v1.AdminService.UpdateSequence:input_type -> rangealloc.v1.UpdateSequenceRequest
-	19, // 15: rangealloc.v1.AdminService.AdvanceSequence:input_type -> rangealloc.v1.AdvanceSequenceRequest
-	21, // 16: rangealloc.v1.AdminService.DeleteSequence:input_type -> rangealloc.v1.DeleteSequenceRequest
-	1,  // 17: rangealloc.v1.AdminService.Init:output_type -> rangealloc.v1.InitResponse
-	3,  // 18: rangealloc.v1.AdminService.DescribeNode:output_type -> rangealloc.v1.DescribeNodeResponse
-	6,  // 19: rangealloc.v1.AdminService.GetStatus:output_type -> rangealloc.v1.GetStatusResponse
-	10, // 20: rangealloc.v1.AdminService.AddMember:output_type -> rangealloc.v1.AddMemberResponse
-	12, // 21: rangealloc.v1.AdminService.RemoveMember:output_type -> rangealloc.v1.RemoveMemberResponse
-	14, // 22: rangealloc.v1.AdminService.TransferLeadership:output_type -> rangealloc.v1.TransferLeadershipResponse
-	16, // 23: rangealloc.v1.AdminService.ListSequences:output_type -> rangealloc.v1.ListSequencesResponse
-	18, // 24: rangealloc.v1.AdminService.UpdateSequence:output_type -> rangealloc.v1.UpdateSequenceResponse
-	20, // 25: rangealloc.v1.AdminService.AdvanceSequence:output_type -> rangealloc.v1.AdvanceSequenceResponse
-	22, // 26: rangealloc.v1.AdminService.DeleteSequence:output_type -> rangealloc.v1.DeleteSequenceResponse
-	17, // [17:27] is the sub-list for method output_type
-	7,  // [7:17] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	1,  // 0: rangealloc.v1.InitRequest.restore:type_name -> rangealloc.v1.Restore
+	28, // 1: rangealloc.v1.Restore.margins:type_name -> rangealloc.v1.Restore.MarginsEntry
+	7,  // 2: rangealloc.v1.DescribeNodeResponse.seats:type_name -> rangealloc.v1.Seat
+	10, // 3: rangealloc.v1.GetStatusResponse.members:type_name -> rangealloc.v1.Member
+	11, // 4: rangealloc.v1.GetStatusResponse.problems:type_name -> rangealloc.v1.Problem
+	29, // 5: rangealloc.v1.ListSequencesResponse.sequences:type_name -> rangealloc.v1.Sequence
+	30, // 6: rangealloc.v1.UpdateSequenceRequest.settings:type_name -> rangealloc.v1.Settings
+	29, // 7: rangealloc.v1.UpdateSequenceResponse.sequence:type_name -> rangealloc.v1.Sequence
+	29, // 8: rangealloc.v1.AdvanceSequenceResponse.sequence:type_name -> rangealloc.v1.Sequence
+	0,  // 9: rangealloc.v1.AdminService.Init:input_type -> rangealloc.v1.InitRequest
+	5,  // 10: rangealloc.v1.AdminService.DescribeNode:input_type -> rangealloc.v1.DescribeNodeRequest
+	8,  // 11: rangealloc.v1.AdminService.GetStatus:input_type -> rangealloc.v1.GetStatusRequest
+	2,  // 12: rangealloc.v1.AdminService.Backup:input_type -> rangealloc.v1.BackupRequest
+	12, // 13: rangealloc.v1.AdminService.AddMember:input_type -> rangealloc.v1.AddMemberRequest
+	14, // 14: rangealloc.v1.AdminService.RemoveMember:input_type -> rangealloc.v1.RemoveMemberRequest
+	16, // 15: rangealloc.v1.AdminService.ReplaceMember:input_type -> rangealloc.v1.ReplaceMemberRequest
+	18, // 16: rangealloc.v1.AdminService.TransferLeadership:input_type -> rangealloc.v1.TransferLeadershipRequest
+	20, // 17: rangealloc.v1.AdminService.ListSequences:input_type -> rangealloc.v1.ListSequencesRequest
+	22, // 18: rangealloc.v1.AdminService.UpdateSequence:input_type -> rangealloc.v1.UpdateSequenceRequest
+	24, // 19: rangealloc.v1.AdminService.AdvanceSequence:input_type -> rangealloc.v1.AdvanceSequenceRequest
+	26, // 20: rangealloc.v1.AdminService.DeleteSequence:input_type -> rangealloc.v1.DeleteSequenceRequest
+	4,  // 21: rangealloc.v1.AdminService.Init:output_type -> rangealloc.v1.InitResponse
+	6,  // 22: rangealloc.v1.AdminService.DescribeNode:output_type -> rangealloc.v1.DescribeNodeResponse
+	9,  // 23: rangealloc.v1.AdminService.GetStatus:output_type -> rangealloc.v1.GetStatusResponse
+	3,  // 24: rangealloc.v1.AdminService.Backup:output_type -> rangealloc.v1.BackupResponse
+	13, // 25: rangealloc.v1.AdminService.AddMember:output_type -> rangealloc.v1.AddMemberResponse
+	15, // 26: rangealloc.v1.AdminService.RemoveMember:output_type -> rangealloc.v1.RemoveMemberResponse
+	17, // 27: rangealloc.v1.AdminService.ReplaceMember:output_type -> rangealloc.v1.ReplaceMemberResponse
+	19, // 28: rangealloc.v1.AdminService.TransferLeadership:output_type -> rangealloc.v1.TransferLeadershipResponse
+	21, // 29: rangealloc.v1.AdminService.ListSequences:output_type -> rangealloc.v1.ListSequencesResponse
+	23, // 30: rangealloc.v1.AdminService.UpdateSequence:output_type -> rangealloc.v1.UpdateSequenceResponse
+	25, // 31: rangealloc.v1.AdminService.AdvanceSequence:output_type -> rangealloc.v1.AdvanceSequenceResponse
+	27, // 32: rangealloc.v1.AdminService.DeleteSequence:output_type -> rangealloc.v1.DeleteSequenceResponse
+	21, // [21:33] is the sub-list for method output_type
+	9,  // [9:21] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_rangealloc_v1_admin_proto_init() }
@@ -1482,14 +1763,15 @@ func file_rangealloc_v1_admin_proto_init() {
 		return
 	}
 	file_rangealloc_v1_sequence_proto_init()
-	file_rangealloc_v1_admin_proto_msgTypes[19].OneofWrappers = []any{}
+	file_rangealloc_v1_admin_proto_msgTypes[1].OneofWrappers = []any{}
+	file_rangealloc_v1_admin_proto_msgTypes[24].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rangealloc_v1_admin_proto_rawDesc), len(file_rangealloc_v1_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   23,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

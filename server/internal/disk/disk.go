@@ -26,7 +26,8 @@ const (
 // Options say how to open a data directory.
 type Options struct {
 	Dir string
-	// Name is given to a new directory, and must match that of an old one.
+	// Name is given to a new directory, and must match that of an old one. It is
+	// empty for a recovery, which opens any node's directory and creates none.
 	Name string
 	// Timeout is how long a write may take.
 	Timeout time.Duration
@@ -70,7 +71,11 @@ func (d *Disk) open(options Options) (err error) {
 			err = damaged(fmt.Errorf("%s: %v", databaseFile, cause))
 		}
 	}()
-	if err := os.MkdirAll(options.Dir, 0o700); err != nil {
+	if options.Name == "" {
+		if _, err := os.Stat(filepath.Join(options.Dir, databaseFile)); err != nil {
+			return fmt.Errorf("it holds no node: %w", err)
+		}
+	} else if err := os.MkdirAll(options.Dir, 0o700); err != nil {
 		return err
 	}
 	d.bolt, err = raftboltdb.New(raftboltdb.Options{

@@ -26,6 +26,8 @@ type record struct {
 	ClusterID string `json:"clusterId"`
 	// Founder marks the node that minted ClusterID and writes the first entry.
 	Founder bool `json:"founder,omitempty"`
+	// Recovering is set while Refound is at work.
+	Recovering bool `json:"recovering,omitempty"`
 
 	Term      uint64 `json:"term,string"`
 	VoteTerm  uint64 `json:"voteTerm,string"`
@@ -51,6 +53,9 @@ func (d *Disk) NodeID() raft.ServerID { return raft.ServerID(d.current().NodeID)
 
 // ClusterID is empty until Found or Join.
 func (d *Disk) ClusterID() string { return d.current().ClusterID }
+
+// VoteTerm is the last term in which the node voted.
+func (d *Disk) VoteTerm() uint64 { return d.current().VoteTerm }
 
 // Found gives an empty node a new cluster's ID, ahead of Raft's bootstrap.
 func (d *Disk) Found() error {
@@ -80,7 +85,7 @@ func (d *Disk) Join(clusterID string) error {
 func (d *Disk) loadRecord(name string, empty bool) error {
 	sealed, err := d.bolt.Get(recordKey)
 	switch {
-	case errors.Is(err, raftboltdb.ErrKeyNotFound) && empty:
+	case errors.Is(err, raftboltdb.ErrKeyNotFound) && empty && name != "":
 		return d.reset(name + "/" + NewID())
 	case errors.Is(err, raftboltdb.ErrKeyNotFound):
 		return damaged(fmt.Errorf("it holds snapshots or log entries, but %s has no identity", databaseFile))
@@ -97,6 +102,9 @@ func (d *Disk) loadRecord(name string, empty bool) error {
 	switch r := d.record; {
 	case r.Format > recordFormat:
 		return fmt.Errorf("written in format %d, but this build of allot reads formats up to %d; run a newer allot", r.Format, recordFormat)
+	case name == "":
+	case r.Recovering:
+		return errors.New("a recovery was interrupted; run allot recover again")
 	case NameOf(r.NodeID) != name:
 		return fmt.Errorf("it belongs to node %s, not %s; a node keeps its name", NameOf(r.NodeID), name)
 	case r.Founder && empty && r.Term <= 1:

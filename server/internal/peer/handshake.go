@@ -23,6 +23,7 @@ const (
 	protocol      = "allot-raft/1"
 	clusterHeader = "Allot-Cluster"
 	nodeHeader    = "Allot-Node"
+	callerHeader  = "Allot-Caller"
 )
 
 // ErrStranger says that a node other than the member answered at its address.
@@ -57,6 +58,7 @@ func (s *stream) greet(conn net.Conn, id raft.ServerID, address raft.ServerAddre
 	req.Header.Set("Upgrade", protocol)
 	req.Header.Set(clusterHeader, s.Identity.ClusterID())
 	req.Header.Set(nodeHeader, string(id))
+	req.Header.Set(callerHeader, string(target(s.Identity.NodeID(), s.Address)))
 	if err := req.Write(conn); err != nil {
 		return err
 	}
@@ -92,6 +94,9 @@ func (s *stream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err := s.Identity.Join(clusterID); err != nil {
 		http.Error(w, err.Error(), http.StatusConflict)
 		return
+	}
+	if s.Greeted != nil {
+		s.Greeted(splitTarget(raft.ServerAddress(r.Header.Get(callerHeader))))
 	}
 	conn, _, err := http.NewResponseController(w).Hijack()
 	if err != nil {

@@ -30,14 +30,19 @@ func target(id raft.ServerID, address raft.ServerAddress) raft.ServerAddress {
 	return raft.ServerAddress(id) + "@" + address
 }
 
-func (s *stream) Dial(to raft.ServerAddress, _ time.Duration) (net.Conn, error) {
+func splitTarget(to raft.ServerAddress) (raft.ServerID, raft.ServerAddress) {
 	id, address, _ := strings.Cut(string(to), "@")
-	if raft.ServerID(id) == s.Identity.NodeID() {
+	return raft.ServerID(id), raft.ServerAddress(address)
+}
+
+func (s *stream) Dial(to raft.ServerAddress, _ time.Duration) (net.Conn, error) {
+	id, address := splitTarget(to)
+	if id == s.Identity.NodeID() {
 		near, far := net.Pipe()
 		s.deliver(far)
 		return s.own(near), nil
 	}
-	return s.Connect(s.closed, raft.ServerID(id), raft.ServerAddress(address))
+	return s.Connect(s.closed, id, address)
 }
 
 func (s *stream) Accept() (net.Conn, error) {

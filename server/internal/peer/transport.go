@@ -34,6 +34,8 @@ type Options struct {
 	Address raft.ServerAddress
 	// Dial connects to a member.
 	Dial func(context.Context, raft.ServerID, raft.ServerAddress) (net.Conn, error)
+	// Greeted, if set, hears the address that a peer gives for itself on connecting.
+	Greeted func(raft.ServerID, raft.ServerAddress)
 	// Leading tells whether this node still leads that member in that term.
 	Leading func(member raft.ServerID, address raft.ServerAddress, term uint64) bool
 	// Timeout covers a dial or one call.
@@ -149,8 +151,19 @@ func (t *Transport) InstallSnapshot(id raft.ServerID, address raft.ServerAddress
 
 // Campaign makes this node stand for election now, without a pre-vote.
 func (t *Transport) Campaign() error {
-	header := raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(t.Identity.NodeID()), Addr: []byte(t.Address)}
-	return t.TimeoutNow(t.Identity.NodeID(), t.Address, &raft.TimeoutNowRequest{RPCHeader: header}, new(raft.TimeoutNowResponse))
+	return t.TimeoutNow(t.Identity.NodeID(), t.Address, &raft.TimeoutNowRequest{RPCHeader: t.header()}, new(raft.TimeoutNowResponse))
+}
+
+// Concede ends this node's candidacy in that term, so that Campaign can begin a new
+// one; a candidate ignores it. It asks itself for a vote in the next term, on behalf
+// of an empty log. That is refused, and the newer term makes it a follower.
+func (t *Transport) Concede(term uint64) error {
+	req := &raft.RequestVoteRequest{RPCHeader: t.header(), Term: term + 1}
+	return t.RequestVote(t.Identity.NodeID(), t.Address, req, new(raft.RequestVoteResponse))
+}
+
+func (t *Transport) header() raft.RPCHeader {
+	return raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(t.Identity.NodeID()), Addr: []byte(t.Address)}
 }
 
 // pastStaleConnections repeats a call that met a pooled connection to a process

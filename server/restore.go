@@ -1,0 +1,77 @@
+package server
+
+import (
+	"context"
+	"time"
+
+	"github.com/allot-ids/allot/fsm"
+	"github.com/allot-ids/allot/rangealloc"
+	pb "github.com/allot-ids/allot/rangealloc/v1"
+)
+
+func (s *service) Backup(ctx context.Context, req *pb.BackupRequest) (*pb.BackupResponse, error) {
+	return onLeader(ctx, s, mayRepeat, req, func() (*pb.BackupResponse, error) {
+		state, err := s.readAs(ctx, "")
+		if err != nil {
+			return nil, err
+		}
+		file, err := fsm.Backup{TakenAt: time.Now().Truncate(time.Second), State: state}.Encode()
+		if err != nil {
+			return nil, err
+		}
+		s.audit(ctx, "took a backup")
+		return &pb.BackupResponse{File: file}, nil
+	})
+}
+
+// restoration is a backup that has passed every check, with its margins.
+type restoration struct {
+	backup  fsm.Backup
+	margins fsm.Margins
+	// origin tells a repeat of this restore from any other.
+	origin string
+}
+
+// checkRestore returns nil for an Init that is no restore.
+func checkRestore(req *pb.Restore) (*restoration, error) {
+	if req == nil {
+		return nil, nil
+	}
+	backup, err := fsm.DecodeBackup(req.GetFile())
+	if err != nil {
+		return nil, err
+	}
+	r := &restoration{backup: backup, margins: fsm.Margins{All: req.Margin, ByName: req.GetMargins()}}
+	outcome, _, err := backup.State.Descendant("", r.margins)
+	if err != nil {
+		return nil, err
+	}
+	digest, err := outcome.Digest()
+	r.origin = digest
+	return r, err
+}
+
+func (r *restoration) checkReaders(nodes []*pb.DescribeNodeResponse) error {
+	for _, node := range nodes {
+		if format := uint32(r.backup.State.Format()); node.GetNewestFormat() < format {
+			return rangealloc.ErrPrecondition.Errorf("the backup is in format %d, and %s reads formats up to %d; upgrade it first",
+				format, node.GetName(), node.GetNewestFormat())
+		}
+	}
+	return nil
+}
+
+// restore enters a backup as ordinary commands. Raft's own Restore would replace
+// the leader's state before any follower had agreed.
+func (n *Node) restore(ctx context.Context, r *restoration) (result fsm.Result, err error) {
+	state, _, err := r.backup.State.Descendant(n.disk.ClusterID(), r.margins)
+	if err != nil {
+		return result, err
+	}
+	for _, command := range state.Restoration(r.origin) {
+		if result, err = n.group.proposeIn(ctx, max(n.fsm.Format(), state.Format()), command); err != nil {
+			break
+		}
+	}
+	return result, err
+}
