@@ -82,6 +82,15 @@ func within[T any](ctx context.Context, c *console,
 	return reply, err
 }
 
+// reach waits until some endpoint answers. A command's long timeout is for its
+// work, not for noticing wrong endpoints.
+func (c *console) reach(ctx context.Context) error {
+	impatient := *c
+	impatient.timeout = min(c.timeout, defaultTimeout)
+	_, err := call(ctx, &impatient, describeNode)
+	return err
+}
+
 // only is c with one of its endpoints.
 func (c *console) only(node *remote.Node) *console {
 	narrowed := *c

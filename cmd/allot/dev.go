@@ -148,7 +148,7 @@ func (d *devCluster) keepAlive(ctx context.Context, node *child, process *exec.C
 
 // welcome makes the cluster ready, and prints what to try.
 func welcome(ctx context.Context, c *console, endpoints []string, nodes [][]any) error {
-	cluster, err := initialise(ctx, c)
+	cluster, err := initialise(ctx, c, nil)
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,8 @@ code is 0 for success, 1 for a failure and 2 for a wrong command line.`,
 		Version: version.String(),
 	},
 		devCommand(), serveCommand(), initCommand(), statusCommand(), memberCommand(),
-		sequenceCommand(), nextCommand(), leaseCommand(), versionCommand(), completionCommand(),
+		sequenceCommand(), nextCommand(), leaseCommand(), backupCommand(), recoverCommand(),
+		versionCommand(), completionCommand(),
 	)
 	root.SetVersionTemplate("allot {{.Version}}\n")
 	cli.Walk(root, func(cmd *cobra.Command) {

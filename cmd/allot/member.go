@@ -17,10 +17,10 @@ const catchUpTimeout = 5 * time.Minute
 func memberCommand() *cobra.Command {
 	return group(&cobra.Command{
 		Use:   "member",
-		Short: "List, add and remove members, and move the leadership",
+		Short: "List, add, remove and replace members, and move the leadership",
 		Example: `  allot member add 10.0.0.4:7400
   allot member remove n1 --yes`,
-	}, memberListCommand(), memberAddCommand(), memberRemoveCommand(), memberTransferCommand())
+	}, memberListCommand(), memberAddCommand(), memberRemoveCommand(), memberReplaceCommand(), memberTransferCommand())
 }
 
 func memberListCommand() *cobra.Command {
@@ -56,10 +56,7 @@ interrupted, run it again.`,
 		if err != nil {
 			return cli.Usagef("%w", err)
 		}
-		// The long timeout is for catching up, not for noticing wrong endpoints.
-		impatient := *c
-		impatient.timeout = min(c.timeout, defaultTimeout)
-		if _, err := call(ctx, &impatient, describeNode); err != nil {
+		if err := c.reach(ctx); err != nil {
 			return err
 		}
 		reply, err := callOnce(ctx, c, func(ctx context.Context, node *remote.Node) (*pb.AddMemberResponse, error) {
@@ -94,6 +91,40 @@ A removal that would leave no live quorum is refused.`,
 			return err
 		}
 		return c.resultf(map[string]string{"removed": name}, "Removed %s. Its process can be stopped.", name)
+	})
+}
+
+func memberReplaceCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "replace NAME ADDRESS",
+		Short: "Put a running, empty node in the place of a dead or wiped member",
+		Long: `Remove the member NAME, and add the empty node that runs at ADDRESS.
+
+The new node may have the old one's name and address. It is checked before the
+old one is removed. If the command is interrupted, run it again.`,
+		Example: "  allot member replace n3 10.0.0.4:7400 --yes",
+	}
+	confirm := confirmationFlag(cmd)
+	return clientCommand(cmd, catchUpTimeout, func(ctx context.Context, c *console, args []string) error {
+		name := args[0]
+		address, _, err := remote.ParseAddress(args[1])
+		if err != nil {
+			return cli.Usagef("%w", err)
+		}
+		if err := confirm.askf(ctx, "replace member %q with the node at %s", name, address); err != nil {
+			return err
+		}
+		if err := c.reach(ctx); err != nil {
+			return err
+		}
+		reply, err := callOnce(ctx, c, func(ctx context.Context, node *remote.Node) (*pb.ReplaceMemberResponse, error) {
+			return node.Admin.ReplaceMember(ctx, &pb.ReplaceMemberRequest{Name: name, Address: address})
+		})
+		if err != nil {
+			return err
+		}
+		return c.resultf(map[string]string{"replaced": name, "name": reply.GetName()},
+			"Replaced %s with %s at %s. It has caught up and votes.", name, reply.GetName(), address)
 	})
 }
 

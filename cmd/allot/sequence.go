@@ -100,7 +100,7 @@ func sequenceListCommand() *cobra.Command {
 		}
 		rows := [][]any{{"NAME", "KIND", "NEXT", "MAX", "USED"}}
 		for _, s := range sequences {
-			rows = append(rows, []any{s.GetName(), s.GetKind(), nextID(s), s.GetMax(), used(s)})
+			rows = append(rows, []any{s.GetName(), s.GetKind(), nextID(s.Next), s.GetMax(), used(s)})
 		}
 		return c.table(rows)
 	})
@@ -211,17 +211,17 @@ func printSequence(c *console, s *pb.Sequence) error {
 		{"Increment:", s.GetIncrement()},
 		{"Range size:", s.GetRangeSize()},
 		{"Max range size:", s.GetMaxRangeSize()},
-		{"Next:", nextID(s)},
+		{"Next:", nextID(s.Next)},
 		{"Remaining:", s.GetRemaining()},
 		{"Used:", used(s)},
 	})
 }
 
-func nextID(s *pb.Sequence) any {
-	if s.Next == nil {
+func nextID(next *int64) any {
+	if next == nil {
 		return "exhausted"
 	}
-	return s.GetNext()
+	return *next
 }
 
 func position(s *pb.Sequence) string {

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/allot-ids/allot/cmd/internal/cli"
+	"github.com/allot-ids/allot/fsm"
+	"github.com/allot-ids/allot/internal/wire"
+	"github.com/allot-ids/allot/rangealloc"
+)
+
+const (
+	dryRunNote   = "This was a dry run, so nothing was changed."
+	oldNodesNote = "Stop the old cluster's nodes for good: if a majority of them runs again, it grants IDs that this cluster grants too."
+	startNote    = "A new sequence now needs an explicit --start, since its name may have been in use in the lost time."
+)
+
+// resumption is the flags of a command that carries on from an old state.
+type resumption struct {
+	given  []string
+	dryRun bool
+}
+
+func resumptionFlags(flags *pflag.FlagSet) *resumption {
+	r := new(resumption)
+	// Commas do not separate margins: "orders=1,000" must not mean 1, and 0 for the rest.
+	flags.StringArrayVar(&r.given, "margin", nil, "the IDs to skip, as `N` for every sequence or NAME=N for one; repeatable")
+	flags.BoolVar(&r.dryRun, "dry-run", false, "print each sequence's next ID before and after, and change nothing")
+	return r
+}
+
+func (r *resumption) margins() (fsm.Margins, error) {
+	margins := fsm.Margins{ByName: map[string]uint64{}}
+	if len(r.given) == 0 {
+		return margins, cli.Usagef("missing --margin, the most IDs that a sequence may have leased in the lost time")
+	}
+	for _, text := range r.given {
+		if err := addMargin(&margins, text); err != nil {
+			return margins, cli.Usagef("bad --margin %q: %w", text, err)
+		}
+	}
+	return margins, nil
+}
+
+func addMargin(margins *fsm.Margins, text string) error {
+	name, count, named := strings.Cut(text, "=")
+	if !named {
+		count = text
+	}
+	number, err := cli.ParseNumber(strings.TrimSpace(count), 0, math.MaxInt64)
+	if err != nil {
+		return fmt.Errorf("write N or NAME=N, one to a flag, where N %w", err)
+	}
+	if !named {
+		if margins.All != nil {
+			return fmt.Errorf("the margin for every sequence is %d already", *margins.All)
+		}
+		margins.All = new(uint64(number))
+		return nil
+	}
+	name = strings.TrimSpace(name)
+	if earlier, twice := margins.ByName[name]; twice {
+		return fmt.Errorf("the margin for %s is %d already", name, earlier)
+	}
+	margins.ByName[name] = uint64(number)
+	return rangealloc.CheckName(name)
+}
+
+// descent is the part of the result that a restore and a recovery share.
+type descent struct {
+	// ClusterID is empty in a dry run.
+	ClusterID string `json:"clusterId,omitempty"`
+	From      string `json:"from"`
+	DryRun    bool   `json:"dryRun"`
+	Sequences []move `json:"sequences"`
+}
+
+// move has no next ID where the sequence is exhausted.
+type move struct {
+	Name    string `json:"name"`
+	Deleted bool   `json:"deleted"`
+	Margin  uint64 `json:"margin,string"`
+	Before  *int64 `json:"before,string,omitempty"`
+	After   *int64 `json:"after,string,omitempty"`
+}
+
+func (r *resumption) descent(from string, moves []fsm.Move) descent {
+	d := descent{From: from, DryRun: r.dryRun, Sequences: make([]move, len(moves))}
+	for i, m := range moves {
+		d.Sequences[i] = move{m.Before.Name, m.Before.Deleted, m.Margin, wire.FromSequence(m.Before).Next, wire.FromSequence(m.After).Next}
+	}
+	return d
+}
+
+// movesf is resultf, with a table of the moves above the text.
+func (p *printer) movesf(value any, moves []move, format string, args ...any) error {
+	if p.json {
+		return p.encode(value)
+	}
+	rows := [][]any{{"SEQUENCE", "NEXT BEFORE", "MARGIN", "NEXT AFTER"}}
+	for _, m := range moves {
+		if m.Deleted {
+			m.Name += " (deleted)"
+		}
+		rows = append(rows, []any{m.Name, nextID(m.Before), m.Margin, nextID(m.After)})
+	}
+	err := p.table(rows)
+	p.printf("\n"+format+"\n", args...)
+	return err
+}

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/allot-ids/allot/fsm"
+	pb "github.com/allot-ids/allot/rangealloc/v1"
+)
+
+type restoreResult struct {
+	descent
+	TakenAt time.Time `json:"takenAt"`
+	Leader  string    `json:"leader,omitempty"`
+	Created bool      `json:"created"`
+}
+
+// restore works out the outcome for itself, so a bad file or margin reaches no node.
+func restore(ctx context.Context, c *console, path string, resume *resumption) error {
+	margins, err := resume.margins()
+	if err != nil {
+		return err
+	}
+	file, err := os.ReadFile(path)
+	if err != nil {
+		return fmt.Errorf("--restore: %w", err)
+	}
+	backup, err := fsm.DecodeBackup(file)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	_, moves, err := backup.State.Descendant("", margins)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	result := restoreResult{descent: resume.descent(backup.State.ClusterID(), moves), TakenAt: backup.TakenAt}
+	taken := backup.TakenAt.Format(time.RFC3339)
+	if resume.dryRun {
+		return c.movesf(result, result.Sequences, "The backup is of cluster %s, taken at %s. %s", result.From, taken, dryRunNote)
+	}
+
+	reply, err := initialise(ctx, c, &pb.Restore{File: file, Margin: margins.All, Margins: margins.ByName})
+	if err != nil {
+		return err
+	}
+	result.ClusterID, result.Leader, result.Created = reply.GetClusterId(), reply.GetLeader(), reply.GetCreated()
+	defer c.notef("Changes made after %s are lost: repeat any sequence create, set, advance or delete.\n%s\n%s", taken, oldNodesNote, startNote)
+	if !result.Created {
+		return c.resultf(result, "Cluster %s is already restored from this backup. The leader is %s.", result.ClusterID, result.Leader)
+	}
+	return c.movesf(result, result.Sequences, "Restored cluster %s from the backup of %s. The leader is %s.", result.ClusterID, result.From, result.Leader)
+}
