@@ -1,0 +1,148 @@
+// Package runbook_test follows docs/runbook.md, with real processes on loopback.
+package runbook_test
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/allot-ids/allot/tests/internal/cluster"
+	"github.com/allot-ids/allot/tests/internal/clustertest"
+)
+
+const (
+	setupSection = "The cluster in these examples"
+	dataRoot     = "/var/lib/allot/"
+)
+
+var (
+	shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
+	hostPort   = regexp.MustCompile(`[\w.-]+:\d+`)
+	// A block with any other absolute path would touch the machine's own files.
+	absolutePath = regexp.MustCompile(`[ =]/\S*`)
+	must         = clustertest.Must
+)
+
+func TestMain(m *testing.M) { clustertest.Main(m) }
+
+// readRunbook returns the shell blocks of each section that has any.
+func readRunbook(t *testing.T) map[string][]string {
+	t.Helper()
+	page, err := os.ReadFile("../../docs/runbook.md")
+	must(t, err)
+	sections := map[string][]string{}
+	for section := range strings.SplitSeq(string(page), "\n## ") {
+		title, _, _ := strings.Cut(section, "\n")
+		for _, block := range shellBlock.FindAllStringSubmatch(section, -1) {
+			sections[title] = append(sections[title], strings.ReplaceAll(block[1], "\\\n", ""))
+		}
+	}
+	return sections
+}
+
+// reader does what the runbook says, on its own ports and in its own directory.
+type reader struct {
+	*testing.T
+	ctx     context.Context
+	cluster *cluster.Cluster
+
+	unread    []string
+	exports   string
+	addresses map[string]string        // by the address in the runbook
+	nodes     map[string]*cluster.Node // the latest of each name
+	highest   int64                    // the last ID taken from orders
+}
+
+func newReader(t *testing.T, blocks []string) *reader {
+	t.Helper()
+	r := &reader{T: t, unread: blocks, addresses: map[string]string{}, nodes: map[string]*cluster.Node{}}
+	r.ctx, r.cluster = clustertest.New(t)
+	return r
+}
+
+// follow runs the next block, and returns what it printed.
+func (r *reader) follow() string {
+	r.Helper()
+	if len(r.unread) == 0 {
+		r.Fatal("the section has fewer shell blocks than its test expects")
+	}
+	block := r.unread[0]
+	r.unread = r.unread[1:]
+	return r.run(block)
+}
+
+func (r *reader) run(block string) string {
+	r.Helper()
+	var printed strings.Builder
+	for line := range strings.Lines(r.localise(block)) {
+		if flags, ok := strings.CutPrefix(line, "allot serve "); ok {
+			r.serve(strings.Fields(flags))
+		} else if strings.HasPrefix(line, "export ") {
+			r.exports += line
+		} else {
+			printed.WriteString(r.shell(line))
+		}
+	}
+	return printed.String()
+}
+
+func (r *reader) localise(block string) string {
+	r.Helper()
+	for _, path := range absolutePath.FindAllString(block, -1) {
+		if !strings.HasPrefix(path[1:], dataRoot) {
+			r.Fatalf("the path %s is outside %s", path[1:], dataRoot)
+		}
+	}
+	return strings.ReplaceAll(hostPort.ReplaceAllStringFunc(block, r.address), dataRoot, r.cluster.Dir+"/")
+}
+
+// address is the loopback address that stands in for one in the runbook.
+func (r *reader) address(written string) string {
+	if r.addresses[written] == "" {
+		port, err := cluster.ReservePort()
+		must(r, err)
+		r.Cleanup(port.Release)
+		r.addresses[written] = port.Address
+	}
+	return r.addresses[written]
+}
+
+// serve stands in for the service manager.
+func (r *reader) serve(flags []string) {
+	r.Helper()
+	node, err := r.cluster.Add(flags...)
+	must(r, err)
+	value := func(flag string) string { return flags[slices.Index(flags, flag)+1] }
+	node.Name, node.Dir, node.Address = value("--name"), value("--data"), value("--listen")
+	r.nodes[node.Name] = node
+	must(r, node.Start(r.ctx))
+}
+
+// shell runs a line that must succeed, or fail if its comment says so.
+func (r *reader) shell(line string) string {
+	r.Helper()
+	if r.exports == "" && strings.TrimSpace(line) != "" {
+		r.Fatalf("%s would reach the default endpoints, where a real cluster may be", line)
+	}
+	cmd := exec.CommandContext(r.ctx, "sh", "-c", r.exports+line)
+	cmd.Dir = r.cluster.Dir
+	cmd.Env = []string{
+		"PATH=" + filepath.Dir(string(r.cluster.Binary)) + ":" + os.Getenv("PATH"),
+		"ALLOT_TIMEOUT=45s", // for a busy machine
+		"GORACE=atexit_sleep_ms=0",
+	}
+	printed, err := cmd.CombinedOutput()
+	want := 0
+	if strings.Contains(line, "# exits 1") {
+		want = 1
+	}
+	if cmd.ProcessState.ExitCode() != want {
+		r.Fatalf("%s: %v, want exit code %d\n%s", strings.TrimSpace(line), err, want, printed)
+	}
+	return string(printed)
+}
