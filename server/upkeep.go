@@ -21,8 +21,11 @@ func (n *Node) upkeep() {
 		}
 		if n.group.leads() {
 			members := n.survey(n.running)
-			n.recordAddresses(n.running, members)
 			n.raiseFormat(n.running, members)
+			if err := n.recordAddress(n.running, members); err != nil {
+				n.log.Warn("could not record a member's new address", "error", err)
+				sleep(n.running, 10*upkeepInterval) // a transfer that fails holds up grants
+			}
 		}
 	}
 }
@@ -42,30 +45,31 @@ func (n *Node) greetMembers(ctx context.Context) {
 	greeting.Wait()
 }
 
-// recordAddresses follows the members that have moved.
-func (n *Node) recordAddresses(ctx context.Context, members []member) {
-	for _, m := range members {
-		address := raft.ServerAddress(m.node.GetAddress())
-		taken := slices.ContainsFunc(members, func(other member) bool { return other.Address == address })
-		if m.node == nil || taken {
-			continue
-		}
-		patient, cancel := context.WithTimeout(ctx, upkeepInterval)
-		err := n.changeMembers(patient, func() error {
-			if _, seated := n.group.seat(m.ID); !seated {
-				return nil // it was removed meanwhile
-			}
-			// To a member, AddNonvoter gives the address and leaves any vote.
-			_, err := commit(ctx, n.group, func() raft.Future { return n.group.raft().AddNonvoter(m.ID, address, 0, commitTimeout) })
-			return err
-		})
-		cancel()
-		if err != nil {
-			n.log.Warn("could not record a member's new address", "member", m.ID, "address", address, "error", err)
-		} else {
-			n.log.Info("recorded a member's new address", "member", m.ID, "address", address)
-		}
+// recordAddress follows one member that has moved. Only a leader's own address is
+// ever changed, so a follower that has moved is first handed the office: Raft's
+// replication reads a follower's seat without the lock that guards it.
+func (n *Node) recordAddress(ctx context.Context, members []member) error {
+	moved := slices.DeleteFunc(slices.Clone(members), func(m member) bool {
+		taken := slices.ContainsFunc(members, func(other member) bool { return string(other.Address) == m.node.GetAddress() })
+		return taken || !m.votes() || !m.follows(n.id) || m.node.GetDraining() || m.node.GetAppliedIndex()+maxHealthyLag < n.group.raft().CommitIndex()
+	})
+	if len(moved) == 0 {
+		return nil
 	}
+	patient, cancel := context.WithTimeout(ctx, upkeepInterval)
+	defer cancel()
+	return n.changeMembers(patient, func() error {
+		if !slices.ContainsFunc(moved, func(m member) bool { return m.ID == n.id }) {
+			_, err := n.transfer(ctx, moved[0].name())
+			return err
+		}
+		address := raft.ServerAddress(n.config.Advertise)
+		_, err := commit(ctx, n.group, func() raft.Future { return n.group.raft().AddVoter(n.id, address, 0, commitTimeout) })
+		if err == nil {
+			n.log.Info("recorded this node's new address", "address", address)
+		}
+		return err
+	})
 }
 
 // raiseFormat starts to write a newer format once every member has said that it
