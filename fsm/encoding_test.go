@@ -83,6 +83,21 @@ func TestCommandsKeepTheirStoredForm(t *testing.T) {
 	}
 }
 
+func TestCommandsOfRestoresAndUpgradesKeepTheirStoredForm(t *testing.T) {
+	steps := restoration(t, withOrders(t).State(), 0)
+	for body, command := range map[string]fsm.Command{
+		"\x01\x07" + `{"origin":"margin 0","sequences":null}`:                                  steps[0],
+		"\x01\x07" + `{"origin":"margin 0","sequences":[` + storedOrders + `]}`:                steps[1],
+		"\x01\x02" + `{"clusterId":"c2","origin":"margin 0","ancestors":["c1"],"sequences":1}`: steps[2],
+		"\x01\x08{}": &fsm.Upgrade{},
+	} {
+		if got := encode(t, command); !bytes.Equal(got, sealEntry(body)) {
+			t.Errorf("got %q, want %q and its checksum", got, body)
+		}
+		wantRoundTrip(t, command)
+	}
+}
+
 func TestAnyCommandSurvivesEncoding(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		for _, command := range rapid.SliceOfN(commands, 10, 10).Draw(t, "commands") {

@@ -28,12 +28,18 @@ type replica struct {
 func newReplica(t rapid.TB, log ...fsm.Command) *replica {
 	r := &replica{t: t}
 	r.FSM = fsm.New(func(err error) { r.failures = append(r.failures, err) })
+	r.applyAll(log...)
+	return r
+}
+
+// applyAll applies commands that must succeed.
+func (r *replica) applyAll(log ...fsm.Command) {
+	r.t.Helper()
 	for _, command := range log {
 		if err := r.apply(command).Err; err != nil {
-			t.Fatalf("%+v: %v", command, err)
+			r.t.Fatalf("%T: %v", command, err)
 		}
 	}
-	return r
 }
 
 // withOrders returns a replica of cluster c1 whose sequence "orders" has granted 1 to 10.
@@ -124,8 +130,10 @@ func (r *replica) mustRestore(data []byte) *replica {
 	return r
 }
 
-func TestNothingIsDoneUntilTheClusterIsOpen(t *testing.T) {
-	r := newReplica(t)
+func TestNothingIsDoneUntilTheClusterIsOpen(t *testing.T) { newReplica(t).wantClosed() }
+
+func (r *replica) wantClosed() {
+	r.t.Helper()
 	for _, command := range []fsm.Command{
 		&fsm.Create{Name: "orders"}, allocate("orders", 1), &fsm.Update{Name: "orders"}, &fsm.Advance{Name: "orders"}, &fsm.Delete{Name: "orders"},
 	} {

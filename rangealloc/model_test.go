@@ -137,6 +137,16 @@ func (m *model) deleteAndCreate(t *rapid.T) {
 	m.use(m.upTo(*set.Start - 1))
 }
 
+// resume leaves rewinds, and margins that pass the end, to the tests of Resume.
+func (m *model) resume(t *rapid.T) {
+	margin := rapid.IntRange(0, min(60, len(m.unused))).Draw(t, "margin")
+	if m.real.Rewound != nil || margin > len(m.upTo(m.end)) {
+		t.Skip()
+	}
+	m.real.Resume(uint64(margin))
+	m.use(m.unused[:margin])
+}
+
 func (m *model) check(t *rapid.T) {
 	expect(t, m.real.Check(), nil)
 	free := m.upTo(m.end)
@@ -151,6 +161,7 @@ func TestSequenceBehavesLikeAListOfItsValues(t *testing.T) {
 		t.Repeat(map[string]func(*rapid.T){
 			"": m.check, "allocate": m.allocate, "allocate again": m.allocate, "rewind": m.showUnusedID,
 			"advance": m.advance, "set max": m.setMax, "set sizes": m.setSizes, "delete and create": m.deleteAndCreate,
+			"resume": m.resume,
 		})
 	})
 }

@@ -152,12 +152,16 @@ func startCluster(t *testing.T, size int, changes ...func(*Config)) (leader *tes
 	return leader, followers
 }
 
-// initialise repeats Init for as long as the node says that nothing was done.
-func (n *testNode) initialise(addresses []string) (reply *pb.InitResponse, err error) {
+func (n *testNode) initialise(addresses []string) (*pb.InitResponse, error) {
+	return n.initialiseFrom(nil, addresses)
+}
+
+// initialiseFrom repeats Init for as long as the node says that nothing was done.
+func (n *testNode) initialiseFrom(backup *pb.Restore, addresses []string) (reply *pb.InitResponse, err error) {
 	ctx, cancel := context.WithTimeout(n.t.Context(), time.Minute)
 	defer cancel()
 	_ = await(ctx, retryPause, func() bool {
-		reply, err = n.admin.Init(ctx, &pb.InitRequest{Addresses: addresses})
+		reply, err = n.admin.Init(ctx, &pb.InitRequest{Addresses: addresses, Restore: backup})
 		return !wire.NothingDone(wire.FromConnect(err))
 	})
 	return reply, err

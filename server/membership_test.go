@@ -173,6 +173,34 @@ func TestCheckRemoval(t *testing.T) {
 	})
 }
 
+func TestCheckReplacement(t *testing.T) {
+	for _, test := range []struct {
+		what, name, newcomer string
+		removeFirst          bool
+		refusal              string
+	}{
+		{what: "a new name", name: "n3", newcomer: "n4/d", removeFirst: true},
+		{what: "a wiped node", name: "n3", newcomer: "n3/z", removeFirst: true},
+		{what: "a wiped node, once it is seated", name: "n3", newcomer: "n3/c"},
+		{what: "a wiped node, once its old self is removed", name: "n4", newcomer: "n4/z"},
+		{what: "a new name, once it is seated", name: "n4", newcomer: "n3/c"},
+		{what: "an unknown member", name: "n9", newcomer: "n4/d", refusal: "allot member add"},
+		{what: "one member for another", name: "n3", newcomer: "n2/b", refusal: "a member already"},
+	} {
+		t.Run(test.what, func(t *testing.T) {
+			removeFirst, err := checkReplacement(surveyed(t, "ok ok learner"), test.name, described(test.newcomer, ""))
+			if test.refusal == "" {
+				must(t, err)
+			} else {
+				wantError(t, err, test.refusal)
+			}
+			if removeFirst != test.removeFirst {
+				t.Errorf("removeFirst is %t", removeFirst)
+			}
+		})
+	}
+}
+
 func TestChooseHeir(t *testing.T) {
 	checkChoices(t, chooseHeir, []choice{
 		{members: "ok trailing ok", want: "n3"},
