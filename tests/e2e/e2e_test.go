@@ -50,6 +50,23 @@ func (s scene) startNode(flags ...string) *cluster.Node {
 	return node
 }
 
+// restart stops a node with SIGTERM, and returns once it is ready again.
+func (s scene) restart(node *cluster.Node) {
+	s.t.Helper()
+	must(s.t, node.Terminate(s.ctx))
+	must(s.t, node.Start(s.ctx))
+	must(s.t, node.AwaitReady(s.ctx))
+}
+
+// vacantAddress is one at which nothing listens, unless the test starts it.
+func (s scene) vacantAddress() string {
+	s.t.Helper()
+	port, err := cluster.ReservePort()
+	must(s.t, err)
+	s.t.Cleanup(port.Release)
+	return port.Address
+}
+
 func (s scene) leader() *cluster.Node {
 	s.t.Helper()
 	leader, err := s.AwaitLeader(s.ctx)
@@ -106,13 +123,23 @@ func (s scene) refused(words ...string) func(cluster.Result, error) {
 	}
 }
 
+// report is what allot status --json prints.
+type report struct {
+	ClusterID, Leader string
+	Members           []struct{ Name, Address, Role, Version string }
+	Problems          []struct{ Summary, Remedy string }
+}
+
+func (s scene) parseReport(text string) (status report) {
+	s.t.Helper()
+	must(s.t, json.Unmarshal([]byte(text), &status))
+	return status
+}
+
 // wantMembers requires that allot status lists just these nodes, each with a vote.
 func (s scene) wantMembers(nodes ...*cluster.Node) {
 	s.t.Helper()
-	var status struct {
-		Members []struct{ Name, Address, Role string }
-	}
-	must(s.t, json.Unmarshal([]byte(s.allot("status", "--json")), &status))
+	status := s.parseReport(s.allot("status", "--json"))
 	got, want := map[string]string{}, map[string]string{}
 	for _, member := range status.Members {
 		got[member.Name] = member.Address

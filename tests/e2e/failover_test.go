@@ -2,8 +2,62 @@ package e2e
 
 import (
 	"context"
+	"fmt"
 	"testing"
+
+	"github.com/allot-ids/allot/tests/internal/cluster"
 )
+
+// noTimeouts outlast any test, so silence can never explain a new leader.
+var noTimeouts = []string{"--heartbeat-timeout", "10m", "--election-timeout", "10m"}
+
+func TestKilledLeaderIsSucceededWithoutATimeout(t *testing.T) {
+	for _, size := range []int{3, 5} {
+		t.Run(fmt.Sprint(size, " nodes"), func(t *testing.T) {
+			s := emptyScene(t)
+			must(t, s.Form(s.ctx, size, noTimeouts...))
+			traffic := s.startLoad()
+			for range 3 {
+				must(t, traffic.AwaitGrants(s.ctx, 10))
+				leader := s.leader()
+				must(t, leader.Kill())
+				must(t, traffic.AwaitGrants(s.ctx, 1))
+				must(t, leader.Start(s.ctx))
+				must(t, s.AwaitReady(s.ctx))
+			}
+			s.finish(traffic)
+		})
+	}
+}
+
+func TestDroppedConnectionsToAHealthyLeaderCauseNoElection(t *testing.T) {
+	s := emptyScene(t)
+	relays := map[*cluster.Node]*relay{}
+	for range 3 {
+		node, err := s.Add(noTimeouts...)
+		must(t, err)
+		relays[node] = newRelay(t, node.Address)
+		node.Flags = append(node.Flags, "--advertise", relays[node].Addr().String())
+	}
+	must(t, s.Form(s.ctx, 3))
+	s.allot("sequence", "create", "orders")
+	leader := s.leader()
+	term := s.describe(leader).GetTerm()
+
+	// In an idle cluster, only the followers' watch on the leader dials it again. One
+	// that took a drop for a death would not.
+	for range 4 {
+		relays[leader].drop()
+		must(t, cluster.Await(s.ctx, func() error { return relays[leader].holds(2) }))
+	}
+
+	s.wantLease("1 100")
+	for _, node := range s.Nodes() {
+		if got := s.describe(node).GetTerm(); got != term {
+			t.Errorf("%s went from term %d to %d", node.Name, term, got)
+		}
+	}
+}
 
 func TestKillingTheLeaderTenTimesRepeatsNoIDAndFailsNoCall(t *testing.T) {
 	const kills, grantsPerLeader = 10, 10
@@ -76,8 +130,7 @@ func TestFreezingTheLeaderRepeatsNoIDAndFailsNoCall(t *testing.T) {
 }
 
 func TestSIGTERMHandsOverLeadershipAndExitsWithZero(t *testing.T) {
-	// No node will time out, so one leads only if the leadership is handed to it.
-	s := threeNodes(t, "--heartbeat-timeout", "10m", "--election-timeout", "10m")
+	s := threeNodes(t, noTimeouts...)
 	traffic := s.startLoad()
 	leader := s.leader()
 	term := s.describe(leader).GetTerm()

@@ -22,7 +22,7 @@ func TestUnderLoadANodeJoinsFromASnapshotAndTheLeaderIsRemoved(t *testing.T) {
 	s.awaitCompaction()
 
 	// The newcomer takes no snapshot of its own, so any that it has was sent to it.
-	newcomer := s.startNode("--snapshot-interval", "24h")
+	newcomer := s.startNode(noSnapshots...)
 	s.allot("member", "add", newcomer.Address)
 	if newestSnapshot(newcomer) == 0 {
 		t.Fatal("the new node received no snapshot")
