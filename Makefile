@@ -8,7 +8,7 @@ TOOL_protoc-gen-go         := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36
 TOOL_protoc-gen-connect-go := connectrpc.com/connect/cmd/protoc-gen-connect-go@v1.21.1
 GENERATORS := .bin/buf .bin/protoc-gen-go .bin/protoc-gen-connect-go
 
-.PHONY: help build run test race demo lint generate FORCE
+.PHONY: help build run test race chaos fuzz demo lint generate FORCE
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -24,6 +24,16 @@ test: ## Run the tests
 
 race: ## Run the tests, and the nodes they start, under the race detector (needs a C compiler)
 	CGO_ENABLED=1 go test -race ./...
+
+chaos: ## Run every fault alone, then mixed; takes SEED, DURATION (1m) and FAULTS
+	@go run ./tests/chaos $(if $(SEED),-seed $(SEED)) $(if $(DURATION),-duration $(DURATION)) $(if $(FAULTS),-faults $(FAULTS))
+
+# go test fuzzes one target at a time.
+fuzz: ## Run each fuzz target for FUZZTIME (5s)
+	@grep -rHo --include='*_test.go' '^func Fuzz[A-Za-z0-9_]*' * | sed 's/:func / /' | while read -r file target; do \
+		echo "$$target in $$file"; \
+		(cd "$$(dirname "$$file")" && go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(or $(FUZZTIME),5s) -fuzzminimizetime 1s) || exit 1; \
+	done
 
 demo: ## Take IDs while leaders are killed, and count duplicates and failed calls
 	@go run ./tests/demo

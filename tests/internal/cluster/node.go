@@ -49,6 +49,14 @@ func (n *Node) Start(ctx context.Context) error {
 	return err
 }
 
+// RunToEnd is for a node that is meant not to start. It returns the exit code.
+func (n *Node) RunToEnd(ctx context.Context) (int, error) {
+	if _, err := n.launch(); err != nil {
+		return 0, fmt.Errorf("starting %s: %w", n.Name, err)
+	}
+	return n.Wait(ctx)
+}
+
 func (n *Node) launch() (*process, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()

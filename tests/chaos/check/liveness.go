@@ -1,0 +1,56 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"sort"
+
+	"github.com/allot-ids/allot/tests/chaos/history"
+)
+
+const (
+	// ProofOfProgress is how many grants each caller needs after each fault: one
+	// more than the two ranges that an SDK can have had in hand.
+	ProofOfProgress = 3
+	// minGrantsPerFault counts the whole run, calm and all.
+	minGrantsPerFault = 40
+)
+
+// refusals matter because ErrRewound is a duplicate that was stopped just in time.
+func refusals(h history.History) (found []string) {
+	for _, refusal := range h.Refusals {
+		provoked := slices.ContainsFunc(h.Faults, func(f history.Fault) bool {
+			return f.Provokes == refusal.Reason && f.Began <= refusal.Ended && refusal.Began <= f.Ended
+		})
+		if !provoked {
+			found = append(found, fmt.Sprintf("%s at %s: %s", refusal.Caller, refusal.Ended, refusal.Message))
+		}
+	}
+	return found
+}
+
+func stalls(h history.History) (found []string) {
+	for caller, grants := range groupBy(h.Grants, func(g *history.Grant) string { return g.Caller }) {
+		for i, fault := range h.Faults {
+			first := sort.Search(len(grants), func(j int) bool { return grants[j].Began >= fault.Ended })
+			proof := first + ProofOfProgress - 1
+			if proof >= len(grants) || i+1 < len(h.Faults) && grants[proof].Ended > h.Faults[i+1].Began {
+				found = append(found, fmt.Sprintf("for %s, after %s ended at %s", caller, fault.Name, fault.Ended))
+			}
+		}
+	}
+	return found
+}
+
+func shortfalls(h history.History) (found []string) {
+	if len(h.Faults) == 0 {
+		found = append(found, "there was no fault")
+	}
+	if need := minGrantsPerFault * len(h.Faults); len(h.Grants) < need {
+		found = append(found, fmt.Sprintf("there were %d grants, not %d", len(h.Grants), need))
+	}
+	if kinds := groupBy(h.Grants, func(g *history.Grant) string { return fmt.Sprint(g.Cluster == "") }); len(kinds) < 2 {
+		found = append(found, "there were not both SDK and raw grants")
+	}
+	return found
+}

@@ -1,0 +1,88 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/allot-ids/allot/tests/chaos/history"
+)
+
+func sequenceOf(g *history.Grant) string { return g.Sequence }
+
+// overlaps makes no exception: not for the SDK, nor for a cluster that was replaced.
+func overlaps(h history.History) (found []string) {
+	for _, grants := range groupBy(h.Grants, sequenceOf) {
+		slices.SortFunc(grants, func(a, b *history.Grant) int { return cmp.Compare(a.First, b.First) })
+		highest := grants[0]
+		for _, grant := range grants[1:] {
+			if grant.First <= highest.Last {
+				found = append(found, fmt.Sprintf("%s, and %s", highest, grant))
+			}
+			highest = higher(highest, grant)
+		}
+	}
+	return found
+}
+
+// disorders takes each cluster alone. An old majority that comes back after a
+// recovery grants below its descendant, and only the margin keeps them apart.
+func disorders(h history.History) (found []string) {
+	for _, begun := range groupBy(h.Grants, func(g *history.Grant) string { return g.Sequence + " " + g.Cluster }) {
+		if begun[0].Cluster == "" {
+			continue
+		}
+		returned := slices.Clone(begun)
+		slices.SortFunc(begun, func(a, b *history.Grant) int { return cmp.Compare(a.Began, b.Began) })
+		slices.SortFunc(returned, func(a, b *history.Grant) int { return cmp.Compare(a.Ended, b.Ended) })
+		var highest *history.Grant
+		for _, grant := range begun {
+			for len(returned) > 0 && returned[0].Ended < grant.Began {
+				highest, returned = higher(highest, returned[0]), returned[1:]
+			}
+			if highest != nil && grant.First <= highest.Last {
+				found = append(found, fmt.Sprintf("%s, after %s", grant, highest))
+			}
+		}
+	}
+	return found
+}
+
+// falls also finds a caller that went back to a cluster that it had left.
+func falls(h history.History) (found []string) {
+	for _, grants := range groupBy(h.Grants, func(g *history.Grant) string { return g.Sequence + " " + g.Caller }) {
+		for i, grant := range grants[1:] {
+			if grant.First <= grants[i].Last {
+				found = append(found, fmt.Sprintf("%s, after %s", grant, grants[i]))
+			}
+		}
+	}
+	return found
+}
+
+// descents holds each cluster above all that the one before it granted, at any time.
+func descents(h history.History) (found []string) {
+	for _, grants := range groupBy(h.Grants, sequenceOf) {
+		highest, parents, latest := map[string]*history.Grant{}, map[string]string{}, ""
+		grants = slices.DeleteFunc(grants, func(g *history.Grant) bool { return g.Cluster == "" })
+		for _, grant := range grants {
+			if highest[grant.Cluster] == nil {
+				parents[grant.Cluster], latest = latest, grant.Cluster
+			}
+			highest[grant.Cluster] = higher(highest[grant.Cluster], grant)
+		}
+		for _, grant := range grants {
+			if old := highest[parents[grant.Cluster]]; old != nil && grant.First <= old.Last {
+				found = append(found, fmt.Sprintf("cluster %s granted %s, and cluster %s %s", grant.Cluster, grant, old.Cluster, old))
+			}
+		}
+	}
+	return found
+}
+
+func higher(a, b *history.Grant) *history.Grant {
+	if a == nil || b.Last > a.Last {
+		return b
+	}
+	return a
+}

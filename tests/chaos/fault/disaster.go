@@ -1,0 +1,121 @@
+package fault
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+
+	"github.com/allot-ids/allot/tests/chaos/check"
+	"github.com/allot-ids/allot/tests/chaos/traffic"
+	"github.com/allot-ids/allot/tests/internal/cluster"
+)
+
+// margin is far more IDs than the traffic can take in one fault.
+const margin = "--margin=100000000"
+
+// wipeOne leaves a member that lags with one that has forgotten what it promised.
+// If those two could elect a leader, it would grant the missed IDs again.
+func wipeOne(s *Stage) {
+	leader := s.leader()
+	laggard := s.anyOf(s.others(leader))
+	wiped := s.others(leader, laggard)[0]
+	s.kill(laggard)
+	s.awaitGrants()
+	s.kill(leader)
+	s.empty(wiped)
+	s.expectNoQuorum(laggard)
+	s.start(leader)
+	s.awaitGrants()
+	s.operate("member", "replace", wiped.Name, wiped.Address, "--yes")
+}
+
+func wipeTwo(s *Stage) {
+	survivor := s.anyOf(s.members)
+	s.empty(s.others(survivor)...)
+	s.expectNoQuorum(survivor)
+	s.expectRefusal("cannot initialise", "init")
+	s.recover(survivor)
+	s.regrow(survivor)
+}
+
+// wipeAll makes a cluster that looks just like the old one, and counts from 1.
+func wipeAll(s *Stage) {
+	backup := s.backUp()
+	s.empty(s.members...)
+	s.operate("init")
+	s.do("create the sequences anew", func() error { return traffic.CreateSequences(s.ctx, addresses(s.members)) })
+	s.do("await a refusal of every caller", func() error { return s.traffic.AwaitAllRefused(s.ctx) })
+	s.restore(backup)
+}
+
+// recoverLaggard is a recovery at its worst: the survivor has missed grants, and
+// the majority that was given up for lost comes back and grants more.
+func recoverLaggard(s *Stage) {
+	survivor := s.follower()
+	majority := s.others(survivor)
+	s.kill(survivor)
+	s.awaitGrants()
+	s.kill(majority...)
+	s.recover(survivor)
+	s.awaitGrants()
+
+	s.start(majority...)
+	s.do("await grants from both clusters", func() error { return s.traffic.AwaitAllServed(s.ctx, check.ProofOfProgress) })
+	s.expectRefusal("belongs to cluster", "member", "add", majority[0].Address, "--endpoints", survivor.Address)
+	// The SDKs that have followed now find only the old cluster, and must wait.
+	s.kill(survivor)
+	s.awaitGrants()
+	s.start(survivor)
+	s.regrow(survivor)
+}
+
+func restoreOldBackup(s *Stage) {
+	backup := s.backUp()
+	s.awaitGrants()
+	s.restore(backup)
+}
+
+var voteRefused = regexp.MustCompile(`requestVote.*another node answers at the member's address`)
+
+// expectNoQuorum lets a member stand for election until it has twice been turned
+// away by an emptied node.
+func (s *Stage) expectNoQuorum(member *cluster.Node) {
+	logged := watch(member)
+	s.start(member)
+	s.await(member.Name+" to lose elections", func() error {
+		if lost := len(voteRefused.FindAllString(logged(), -1)); lost < 2 {
+			return fmt.Errorf("its log shows %d votes refused by emptied nodes", lost)
+		}
+		return nil
+	})
+	s.expectRefusal("no quorum", "status", "--endpoints", member.Address)
+}
+
+func (s *Stage) recover(survivor *cluster.Node) {
+	s.kill(survivor)
+	s.do("recover "+survivor.Name, func() error {
+		_, err := s.Binary.Output(s.ctx, "recover", "--data", survivor.Dir, margin, "--yes")
+		return err
+	})
+	s.start(survivor)
+}
+
+func (s *Stage) regrow(survivor *cluster.Node) {
+	s.empty(s.others(survivor)...)
+	for _, node := range s.others(survivor) {
+		s.operate("member", "add", node.Address)
+	}
+}
+
+func (s *Stage) backUp() (path string) {
+	path = filepath.Join(s.Dir, "backup.json")
+	s.do("delete the last backup", func() error { return os.RemoveAll(path) })
+	s.operate("backup", path)
+	return path
+}
+
+func (s *Stage) restore(backup string) {
+	s.empty(s.members...)
+	s.operate("init", "--restore", backup, margin)
+}

@@ -1,0 +1,80 @@
+package fault
+
+import (
+	"slices"
+	"time"
+)
+
+func killLeader(s *Stage) {
+	s.kill(s.leader())
+	if s.coin() { // or else it is back in the middle of the election
+		s.awaitGrants()
+	}
+}
+
+func killFollower(s *Stage) {
+	s.kill(s.follower())
+	s.awaitGrants()
+}
+
+func killAll(s *Stage) {
+	s.do("kill every node at once", s.cluster.Kill)
+	// Any two must hold every grant between them.
+	s.start(s.others(s.anyOf(s.members))...)
+	s.awaitGrants()
+}
+
+// freezeLeader ends with a node that wakes up believing that it leads, with
+// requests waiting in its sockets.
+func freezeLeader(s *Stage) {
+	s.freeze(s.leader())
+	s.awaitGrants()
+}
+
+// A leader that returns must not carry on from where it had left off.
+func transferAndBack(s *Stage) {
+	first := s.leader()
+	s.operate("member", "transfer", s.anyOf(s.others(first)).Name)
+	s.awaitGrants()
+	s.operate("member", "transfer", first.Name)
+}
+
+func deposeAndBack(s *Stage) {
+	first := s.leader()
+	s.isolate(first)
+	s.leader(first)
+	s.awaitGrants()
+	s.heal()
+	s.operate("member", "transfer", first.Name)
+}
+
+// brawl piles faults on each other, with no regard for the quorum and no time to
+// recover in between.
+func brawl(s *Stage) {
+	for range 12 {
+		node := s.anyOf(s.members)
+		other := s.anyOf(s.others(node))
+		switch s.random.IntN(8) {
+		case 0:
+			s.kill(node)
+		case 1:
+			s.kill(node)
+			s.start(node)
+		case 2:
+			if slices.Contains(s.cluster.Running(), node) {
+				s.freeze(node)
+			}
+		case 3:
+			s.isolate(node)
+		case 4:
+			s.mute(node, other)
+		case 5:
+			s.sever()
+		default:
+			s.heal()
+			s.thaw()
+			s.start(s.members...)
+		}
+		s.linger(600 * time.Millisecond)
+	}
+}

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/allot-ids/allot/tests/chaos/check"
+	"github.com/allot-ids/allot/tests/chaos/fault"
+	"github.com/allot-ids/allot/tests/chaos/history"
+	"github.com/allot-ids/allot/tests/chaos/network"
+	"github.com/allot-ids/allot/tests/internal/cluster"
+)
+
+// blow is a fault with everything that chance decides about it.
+type blow struct {
+	fault   fault.Fault
+	weather network.Weather
+	seed    uint64
+}
+
+// plan is what a run does to its cluster.
+type plan iter.Seq[blow]
+
+func inTurn(faults []fault.Fault, seed uint64) plan {
+	return func(yield func(blow) bool) {
+		for _, f := range faults {
+			if !yield(blow{fault: f, seed: seed}) {
+				return
+			}
+		}
+	}
+}
+
+// mixed deals the faults from a deck that is shuffled whenever it runs out, so none
+// is left out for long. Half of them strike in bad weather.
+func mixed(faults []fault.Fault, seed uint64, duration time.Duration) plan {
+	weathers := []network.Weather{{}, {}, {Delay: 10 * time.Millisecond}, {Delay: 2 * time.Millisecond, DropReplies: 0.1}}
+	return func(yield func(blow) bool) {
+		random, end := rand.New(rand.NewPCG(seed, 1)), time.Now().Add(duration)
+		for {
+			for _, i := range random.Perm(len(faults)) {
+				if !yield(blow{faults[i], weathers[random.IntN(len(weathers))], random.Uint64()}) || time.Now().After(end) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// binaries are the builds that a run needs.
+type binaries struct{ allot, faultyStore cluster.Binary }
+
+func build(ctx context.Context, dir string) (b binaries, err error) {
+	if b.allot, err = cluster.Build(ctx, dir); err == nil {
+		b.faultyStore, err = cluster.BuildPatched(ctx, filepath.Join(dir, "faulty-store"), fault.StorePatches...)
+	}
+	return b, err
+}
+
+// run follows a plan on a new cluster, and judges the history. It keeps its files,
+// in a new directory within parent, only if it fails.
+func (b binaries) run(ctx context.Context, parent string, seed uint64, blows plan) (check.Figures, error) {
+	dir, err := os.MkdirTemp(parent, "allot-chaos-")
+	if err != nil {
+		return check.Figures{}, err
+	}
+	path := filepath.Join(dir, "history.jsonl")
+	recorder, err := history.Create(path)
+	if err != nil {
+		return check.Figures{}, err
+	}
+	config := fault.Config{Dir: dir, Binary: b.allot, FaultyStore: b.faultyStore, Seed: seed, Recorder: recorder}
+	failure := errors.Join(perform(ctx, config, blows), recorder.Close())
+	// A run that broke off is judged too: a duplicate would be the greater news.
+	recorded, err := history.Read(path)
+	figures, verdict := check.Judge(recorded)
+	if err := errors.Join(failure, err, verdict); err != nil {
+		return figures, fmt.Errorf("%w\nthe seed was %d; the history, logs and data are in %s", err, seed, dir)
+	}
+	return figures, os.RemoveAll(dir)
+}
+
+func perform(ctx context.Context, config fault.Config, blows plan) error {
+	stage, err := fault.Open(ctx, config)
+	if err != nil {
+		return err
+	}
+	for blow := range blows {
+		if err = stage.Inflict(ctx, blow.fault, blow.weather, blow.seed); err != nil {
+			break
+		}
+	}
+	return errors.Join(err, stage.Close())
+}
