@@ -18,7 +18,7 @@ type Backup struct {
 }
 
 // backupFile keeps its shape in every format. The checksum is a SHA-256 of the
-// contents without their white space.
+// format, as one byte, and of the contents without their white space.
 type backupFile struct {
 	Format   Format          `json:"format"`
 	Checksum string          `json:"checksum"`
@@ -37,7 +37,7 @@ func (b Backup) Encode() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := json.MarshalIndent(backupFile{b.State.format, backupChecksum(contents), contents}, "", "  ")
+	file, err := json.MarshalIndent(backupFile{b.State.format, backupChecksum(b.State.format, contents), contents}, "", "  ")
 	return append(file, '\n'), err
 }
 
@@ -63,7 +63,7 @@ func decodeBackup(data []byte) (Backup, error) {
 	}
 	var file backupFile
 	var compact bytes.Buffer
-	if decodeJSON(data, &file) != nil || json.Compact(&compact, file.Contents) != nil || backupChecksum(compact.Bytes()) != file.Checksum {
+	if decodeJSON(data, &file) != nil || json.Compact(&compact, file.Contents) != nil || backupChecksum(file.Format, compact.Bytes()) != file.Checksum {
 		return Backup{}, errors.New("its checksum does not match, so it was altered or damaged")
 	}
 
@@ -82,4 +82,9 @@ func decodeBackup(data []byte) (Backup, error) {
 	return Backup{TakenAt: contents.TakenAt, State: state}, nil
 }
 
-func backupChecksum(contents []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(contents)) }
+func backupChecksum(format Format, contents []byte) string {
+	hash := sha256.New()
+	hash.Write([]byte{byte(format)})
+	hash.Write(contents)
+	return fmt.Sprintf("sha256:%x", hash.Sum(nil))
+}

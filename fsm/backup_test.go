@@ -26,7 +26,7 @@ const (
 var takenAt = time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
 
 func sealBackup(format fsm.Format, contents string) []byte {
-	return fmt.Appendf(nil, `{"format":%d,"checksum":"sha256:%x","contents":%s}`, format, sha256.Sum256([]byte(contents)), contents)
+	return fmt.Appendf(nil, `{"format":%d,"checksum":"sha256:%x","contents":%s}`, format, sha256.Sum256(append([]byte{byte(format)}, contents...)), contents)
 }
 
 func (r *replica) backup() []byte {

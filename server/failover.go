@@ -23,8 +23,8 @@ const (
 	turnGap = 25 * time.Millisecond
 	// roundGap lets an election on slow disks finish before the next is called.
 	roundGap = 75 * time.Millisecond
-	// After this many rounds, Raft's timeouts are left to do the work.
-	rounds = 3
+	// The rounds grow longer, until Raft's own timeout does as well.
+	minRounds = 3
 )
 
 // watchLeaders calls at most one quick succession for each leader.
@@ -83,7 +83,7 @@ func (n *Node) succeed(dead raft.ServerID, term uint64) {
 	}
 	r := n.group.raft()
 	sleep(n.running, time.Duration(turn)*turnGap)
-	for round := range rounds {
+	for round := 0; round < minRounds || roundGap<<round < n.config.ElectionTimeout; round++ {
 		if _, leader := r.LeaderWithID(); n.running.Err() != nil || leader != "" && (leader != dead || r.CurrentTerm() > term) {
 			return
 		}
@@ -94,7 +94,8 @@ func (n *Node) succeed(dead raft.ServerID, term uint64) {
 			}
 			n.campaign()
 		}
-		sleep(n.running, (roundGap+time.Duration(len(heirs))*turnGap)<<round)
+		// Each heir waits for a different time, so a split vote does not repeat.
+		sleep(n.running, (roundGap+time.Duration(len(heirs)+turn)*turnGap)<<round)
 	}
 }
 
