@@ -18,8 +18,9 @@ const (
 // to one caller. A block is never reused and its counter never falls, so a caller
 // that holds a stale pointer can only find it empty.
 type block struct {
-	ids  rangealloc.Range
-	size uint64
+	ids     rangealloc.Range
+	leaseID string // of a dense range
+	size    uint64
 	// Whoever raises taken to trigger starts the prefetch.
 	trigger uint64
 
@@ -28,10 +29,10 @@ type block struct {
 	_     [cacheLine]byte
 }
 
-func newBlock(ids rangealloc.Range, prefetchAt float64) *block {
-	size := min(ids.Len(), maxBlockSize)
+func newBlock(lease rangealloc.Lease, prefetchAt float64) *block {
+	size := min(lease.Len(), maxBlockSize)
 	trigger := uint64(math.Ceil(float64(size) * prefetchAt))
-	return &block{ids: ids, size: size, trigger: min(trigger, size)}
+	return &block{ids: lease.Range, leaseID: lease.ID, size: size, trigger: min(trigger, size)}
 }
 
 // claim takes from 1 to want IDs, if any are left. It also tells whether they
@@ -51,5 +52,5 @@ func (b *block) claim(want uint64) (ids rangealloc.Range, triggered, ok bool) {
 
 func (b *block) used() uint64 { return min(b.taken.Load(), b.size) }
 
-// close empties the block, and returns how many of its IDs had been taken.
+// close empties the block, and returns how many of its IDs had been taken. Call it once.
 func (b *block) close() uint64 { return min(b.taken.Swap(closedMark), b.size) }

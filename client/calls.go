@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/allot-ids/allot/internal/remote"
@@ -30,33 +31,72 @@ func call[R reply](ctx context.Context, c *Client, report func(error),
 	})
 }
 
-func (c *Client) describe(ctx context.Context, name string) (*pb.Sequence, error) {
-	answer, err := call(ctx, c, nil, func(ctx context.Context, node *remote.Node, clusterID string) (*pb.GetSequenceResponse, error) {
+func (c *Client) describe(ctx context.Context, name string) (*pb.GetSequenceResponse, error) {
+	return call(ctx, c, nil, func(ctx context.Context, node *remote.Node, clusterID string) (*pb.GetSequenceResponse, error) {
 		return node.Allocator.GetSequence(ctx, &pb.GetSequenceRequest{Name: name, ClusterId: clusterID})
 	})
-	return answer.GetSequence(), err
 }
 
-// allocate leases up to count IDs, or with a count of 0 the sequence's range size.
-func (c *Client) allocate(ctx context.Context, name string, count int64, report func(error)) (rangealloc.Range, error) {
+// allocate leases a range. Only that of a dense sequence has an ID.
+func (c *Client) allocate(ctx context.Context, name string, req rangealloc.Request, report func(error)) (rangealloc.Lease, error) {
 	answer, err := call(ctx, c, report, func(ctx context.Context, node *remote.Node, clusterID string) (*pb.AllocateResponse, error) {
 		after := c.memory.after(name)
 		answer, err := node.Allocator.Allocate(ctx, &pb.AllocateRequest{
-			Sequence: name, Count: count, AllowFewer: true, ClusterId: clusterID, After: after,
+			Sequence: name, Count: req.Count, AllowFewer: req.AllowFewer, ClusterId: clusterID, After: after,
 		})
 		if err != nil {
 			return nil, err
 		}
 		// The cluster checks this too. A cache on the way would not.
-		if r := wire.ToRange(answer.GetRange()); !r.Valid() || after != nil && r.First <= *after {
+		if r := wire.ToRange(answer.GetRange()); !r.Valid() || answer.LeaseId == nil && after != nil && r.First <= *after {
 			return nil, fmt.Errorf("the reply holds an impossible range: %+v", r)
 		}
 		return answer, nil
 	})
 	if err != nil {
-		return rangealloc.Range{}, err
+		return rangealloc.Lease{}, err
 	}
-	granted := wire.ToRange(answer.GetRange())
+	granted := rangealloc.Lease{ID: answer.GetLeaseId(), Range: wire.ToRange(answer.GetRange())}
 	c.memory.saw(name, granted.Last)
 	return granted, nil
+}
+
+// release gives back the end of a lease.
+func (c *Client) release(ctx context.Context, name string, unused rangealloc.Lease) error {
+	_, err := call(ctx, c, nil, func(ctx context.Context, node *remote.Node, clusterID string) (*pb.ReleaseResponse, error) {
+		return node.Allocator.Release(ctx, &pb.ReleaseRequest{Sequence: name, LeaseId: unused.ID, FirstUnused: &unused.First, ClusterId: clusterID})
+	})
+	return notGivenBack(name, err)
+}
+
+func (c *Client) leaseWorkers(ctx context.Context, name, renew string, layout rangealloc.Layout, options sequenceOptions, report func(error),
+) (rangealloc.Window, error) {
+	answer, err := call(ctx, c, report, func(ctx context.Context, node *remote.Node, clusterID string) (*pb.LeaseWorkersResponse, error) {
+		return node.Allocator.LeaseWorkers(ctx, &pb.LeaseWorkersRequest{
+			Sequence: name, Count: int32(options.workers), Renew: renew, ClusterId: clusterID,
+			NowMs: new(options.clock().UnixMilli()), MaxSkewMs: options.maxClockSkew.Milliseconds(),
+		})
+	})
+	if err != nil {
+		return rangealloc.Window{}, err
+	}
+	granted := wire.ToWindow(answer.GetWindow())
+	if got := wire.ToLayout(answer.GetLayout()); got == nil || *got != layout || len(granted.Workers) != options.workers {
+		return rangealloc.Window{}, rangealloc.ErrInvalid.Errorf("the window granted for %q does not fit the handle; open a new one", name)
+	}
+	return granted, nil
+}
+
+func (c *Client) releaseWorkers(ctx context.Context, name, leaseID string, lastTick int64) error {
+	_, err := call(ctx, c, nil, func(ctx context.Context, node *remote.Node, clusterID string) (*pb.ReleaseWorkersResponse, error) {
+		return node.Allocator.ReleaseWorkers(ctx, &pb.ReleaseWorkersRequest{Sequence: name, LeaseId: leaseID, LastTick: &lastTick, ClusterId: clusterID})
+	})
+	return notGivenBack(name, err)
+}
+
+func notGivenBack(name string, err error) error {
+	if err == nil || errors.Is(err, rangealloc.ErrNotFound) { // a deleted sequence wants nothing back
+		return nil
+	}
+	return fmt.Errorf("%q is closed, but what it held was not given back: %w", name, err)
 }

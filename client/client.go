@@ -25,14 +25,23 @@ import (
 // Settings are the choices for a new sequence. A nil field takes its default.
 type Settings = rangealloc.Settings
 
+// The kinds of sequence, for Settings.
+const (
+	Ranged    = rangealloc.Ranged
+	Dense     = rangealloc.Dense
+	Ordered   = rangealloc.Ordered
+	Snowflake = rangealloc.Snowflake
+)
+
 // Client is a connection to one cluster. It is safe for concurrent use.
 type Client struct {
 	cluster *remote.Cluster
 	log     *slog.Logger
 	memory  memory
 
-	open  context.Context // ends with Close
-	close context.CancelFunc
+	open     context.Context // ends with Close
+	close    context.CancelFunc
+	watching sync.WaitGroup
 
 	mu      sync.Mutex
 	handles map[*Sequence]struct{} // nil once closed
@@ -51,17 +60,20 @@ func New(endpoints []string, options ...Option) (*Client, error) {
 	}
 	c := &Client{cluster: cluster, log: chosen.log, handles: map[*Sequence]struct{}{}}
 	c.open, c.close = context.WithCancel(context.Background())
+	if chosen.dropOnReset {
+		c.watching.Go(c.watchResets)
+	}
 	return c, nil
 }
 
 // CreateSequence makes sure that a sequence exists, so call it at every start. One
-// that does is left as it is; it is an error only if its kind or increment
-// differs, or if the start is above its next free ID.
+// that does is left as it is; it is an error only if its kind, increment or
+// layout differs, or if the start is above its next free ID.
 func (c *Client) CreateSequence(ctx context.Context, name string, settings Settings) error {
 	if _, err := rangealloc.New(name, settings); err != nil {
 		return err
 	}
-	return c.whileOpen(ctx, func(ctx context.Context) error {
+	return whileOpen(ctx, c.open, func(ctx context.Context) error {
 		_, err := call(ctx, c, nil, func(ctx context.Context, node *remote.Node, clusterID string) (*pb.CreateSequenceResponse, error) {
 			return node.Allocator.CreateSequence(ctx, &pb.CreateSequenceRequest{Name: name, Settings: wire.FromSettings(settings), ClusterId: clusterID})
 		})
@@ -69,15 +81,15 @@ func (c *Client) CreateSequence(ctx context.Context, name string, settings Setti
 	})
 }
 
-// Sequence returns an independent handle on a sequence, with its first range
-// already fetched. The context covers only that first fetch.
+// Sequence returns an independent handle on a sequence, with its first range or
+// window already fetched. The context covers only that first fetch.
 func (c *Client) Sequence(ctx context.Context, name string, options ...SequenceOption) (*Sequence, error) {
 	chosen, err := chooseSequenceOptions(options)
 	if err := errors.Join(err, rangealloc.CheckName(name)); err != nil {
 		return nil, err
 	}
 	var s *Sequence
-	if err := c.whileOpen(ctx, func(ctx context.Context) (err error) {
+	if err := whileOpen(ctx, c.open, func(ctx context.Context) (err error) {
 		s, err = openSequence(ctx, c, name, chosen)
 		return err
 	}); err != nil {
@@ -96,6 +108,7 @@ func (c *Client) Close(ctx context.Context) error {
 	c.handles = nil
 	c.mu.Unlock()
 	c.close()
+	c.watching.Wait()
 
 	errs := make([]error, len(handles))
 	var closing sync.WaitGroup
@@ -107,19 +120,25 @@ func (c *Client) Close(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-// whileOpen runs a caller's request, and lets Close interrupt it.
-func (c *Client) whileOpen(ctx context.Context, request func(context.Context) error) error {
-	if c.open.Err() != nil {
+// whileOpen runs a caller's request, and lets the end of open interrupt it.
+func whileOpen(ctx, open context.Context, request func(context.Context) error) error {
+	if open.Err() != nil {
 		return ErrClosed
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(c.open, cancel)()
+	defer context.AfterFunc(open, cancel)()
 	err := request(ctx)
-	if err != nil && c.open.Err() != nil {
+	if err != nil && open.Err() != nil {
 		return ErrClosed
 	}
 	return err
+}
+
+func (c *Client) openHandles() []*Sequence {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Collect(maps.Keys(c.handles))
 }
 
 func (c *Client) track(s *Sequence) bool {

@@ -10,7 +10,8 @@ const (
 )
 
 // Cursor hands out IDs to one goroutine, with no atomic operation. Its IDs rise,
-// but are in no order with those of the handle or of other cursors.
+// but are in no order with those of the handle or of other cursors. On an ordered or
+// a Snowflake sequence it holds nothing, and is plain Next.
 type Cursor struct {
 	id, last  int64 // the one that was returned last, and the end of the block
 	increment int64
@@ -34,7 +35,11 @@ func (c *Cursor) Next(ctx context.Context) (id int64, err error) {
 }
 
 func (c *Cursor) refill(ctx context.Context) (int64, error) {
-	ids, err := c.sequence.take(ctx, min(max(c.sequence.current.Load().size/cursorShare, 1), maxCursorBlock))
+	want := uint64(1)
+	if b := c.sequence.current.Load(); b != nil {
+		want = min(max(b.size/cursorShare, 1), maxCursorBlock)
+	}
+	ids, err := c.sequence.source.take(ctx, want)
 	if err != nil {
 		return 0, err
 	}

@@ -11,7 +11,8 @@ import (
 var (
 	// ErrNotFound says that the sequence was never created, or was deleted.
 	ErrNotFound error = rangealloc.ErrNotFound
-	// ErrExhausted says that every ID up to the sequence's maximum is taken.
+	// ErrExhausted says that every ID up to the sequence's maximum is taken, or
+	// that a Snowflake layout has run out.
 	ErrExhausted error = rangealloc.ErrExhausted
 	// ErrInvalid says that a name, a setting or an option cannot work.
 	ErrInvalid error = rangealloc.ErrInvalid
@@ -22,6 +23,11 @@ var (
 	// An operator should advance the sequence at once: callers that have seen
 	// less are still served, and may be given IDs again.
 	ErrRewound error = rangealloc.ErrRewound
+	// ErrClock says that a Snowflake handle's clock has stepped back, or is too far
+	// from the leader's. It lasts until the clock is right again.
+	ErrClock error = rangealloc.ErrClock
+	// ErrNoWorker says that all of a Snowflake sequence's workers are leased.
+	ErrNoWorker error = rangealloc.ErrNoWorker
 	// ErrUnavailable says that the context ended before the cluster answered. The
 	// error also matches the context's.
 	ErrUnavailable = remote.ErrUnavailable

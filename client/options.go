@@ -1,8 +1,11 @@
 package client
 
 import (
+	"context"
 	"crypto/tls"
 	"log/slog"
+	"math"
+	"net"
 	"time"
 
 	"github.com/allot-ids/allot/internal/remote"
@@ -15,6 +18,7 @@ type Option func(*clientOptions)
 type clientOptions struct {
 	credentials remote.Credentials
 	log         *slog.Logger
+	dropOnReset bool
 }
 
 // WithToken sends a bearer token with every request.
@@ -37,13 +41,29 @@ func WithLogger(log *slog.Logger) Option {
 	}
 }
 
-// SequenceOption configures a handle.
+// WithDialer opens connections with dial, for a proxy or a network of your own.
+func WithDialer(dial func(ctx context.Context, network, address string) (net.Conn, error)) Option {
+	return func(o *clientOptions) { o.credentials.Dial = dial }
+}
+
+// WithDropOnReset makes handles drop the IDs that they hold within a second of their
+// sequence being advanced or deleted, as gateways do. While it has a handle open,
+// the client then asks the cluster five times a second.
+func WithDropOnReset() Option {
+	return func(o *clientOptions) { o.dropOnReset = true }
+}
+
+// SequenceOption configures a handle. One that is for another kind has no effect.
 type SequenceOption func(*sequenceOptions)
 
 type sequenceOptions struct {
 	rangeSize  *int64
 	runway     time.Duration
 	prefetchAt float64
+
+	workers                    int
+	clock                      func() time.Time
+	maxClockStep, maxClockSkew time.Duration
 }
 
 // WithRangeSize pins the size of the handle's ranges. The sequence's maximum range
@@ -64,8 +84,34 @@ func WithPrefetchAt(share float64) SequenceOption {
 	return func(o *sequenceOptions) { o.prefetchAt = share }
 }
 
+// WithWorkers leases several workers of a Snowflake sequence, so that the handle can
+// issue that many times more IDs in a tick. They still rise.
+func WithWorkers(count int) SequenceOption {
+	return func(o *sequenceOptions) { o.workers = count }
+}
+
+// WithClock gives a Snowflake handle a clock in place of time.Now.
+func WithClock(now func() time.Time) SequenceOption {
+	return func(o *sequenceOptions) { o.clock = now }
+}
+
+// WithMaxClockStep sets how large a step back of the clock a Snowflake handle waits
+// out. A larger one is ErrClock. The default is 5 milliseconds.
+func WithMaxClockStep(step time.Duration) SequenceOption {
+	return func(o *sequenceOptions) { o.maxClockStep = step }
+}
+
+// WithMaxClockSkew sets how far a Snowflake handle's clock may be from the leader's
+// when it opens or renews: from a millisecond to a minute. The default is 1 second.
+func WithMaxClockSkew(skew time.Duration) SequenceOption {
+	return func(o *sequenceOptions) { o.maxClockSkew = skew }
+}
+
 func chooseSequenceOptions(options []SequenceOption) (sequenceOptions, error) {
-	o := sequenceOptions{runway: 10 * time.Second, prefetchAt: 0.5}
+	o := sequenceOptions{
+		runway: 10 * time.Second, prefetchAt: 0.5,
+		workers: 1, clock: time.Now, maxClockStep: 5 * time.Millisecond, maxClockSkew: rangealloc.DefaultSkew,
+	}
 	for _, option := range options {
 		option(&o)
 	}
@@ -74,6 +120,10 @@ func chooseSequenceOptions(options []SequenceOption) (sequenceOptions, error) {
 		return o, rangealloc.ErrInvalid.Errorf("WithRangeSize needs at least 1, not %d", *o.rangeSize)
 	case o.runway <= 0:
 		return o, rangealloc.ErrInvalid.Errorf("WithRunway needs a positive duration, not %s", o.runway)
+	case o.workers < 1 || o.workers > math.MaxInt32:
+		return o, rangealloc.ErrInvalid.Errorf("WithWorkers needs from 1 to all of the sequence's workers, not %d", o.workers)
+	case o.clock == nil || o.maxClockStep < 0 || o.maxClockSkew < time.Millisecond:
+		return o, rangealloc.ErrInvalid.Errorf("WithClock needs a function, WithMaxClockStep at least 0, and WithMaxClockSkew at least 1ms")
 	case o.prefetchAt > 0 && o.prefetchAt < 1:
 		return o, nil
 	}

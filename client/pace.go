@@ -1,6 +1,9 @@
 package client
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // maxGrowth keeps one burst from claiming a range that would take years to use.
 const maxGrowth = 8
@@ -9,6 +12,7 @@ const maxGrowth = 8
 type pace struct {
 	pinned int64 // the size of every range, or 0
 	floor  int64 // the sequence's range size
+	grows  bool
 	// span is how long a whole range must last for what is left at the prefetch to
 	// last the runway.
 	span float64
@@ -22,8 +26,8 @@ type mark struct {
 	issued uint64
 }
 
-func newPace(options sequenceOptions, rangeSize int64) pace {
-	p := pace{floor: rangeSize, span: options.runway.Seconds() / (1 - options.prefetchAt)}
+func newPace(options sequenceOptions, rangeSize int64, grows bool) pace {
+	p := pace{floor: rangeSize, grows: grows, span: options.runway.Seconds() / (1 - options.prefetchAt)}
 	if options.rangeSize != nil {
 		p.pinned = *options.rangeSize
 	}
@@ -38,7 +42,7 @@ func (p *pace) begin(now time.Time) {
 // The cluster cuts a count down to the sequence's maximum.
 func (p *pace) nextSize(now time.Time, issued, currentSize uint64) int64 {
 	p.previous, p.latest = p.latest, mark{now, issued}
-	if p.pinned != 0 {
+	if p.pinned != 0 || !p.grows {
 		return p.pinned
 	}
 	size := int64(min(p.rate(now, issued)*p.span, float64(currentSize)*maxGrowth, maxBlockSize))
@@ -51,4 +55,15 @@ func (p *pace) nextSize(now time.Time, issued, currentSize uint64) int64 {
 // rate is in IDs a second, since the last fetch but one.
 func (p *pace) rate(now time.Time, issued uint64) float64 {
 	return float64(issued-p.previous.issued) / max(now.Sub(p.previous.at), time.Nanosecond).Seconds()
+}
+
+// runway is how long the IDs in hand last at that rate.
+func (p *pace) runway(now time.Time, issued, inHand uint64) time.Duration {
+	if inHand == 0 {
+		return 0
+	}
+	if runway := float64(inHand) / p.rate(now, issued) * float64(time.Second); runway < math.MaxInt64 {
+		return time.Duration(runway)
+	}
+	return math.MaxInt64
 }

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"container/list"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -10,65 +9,84 @@ import (
 	"github.com/allot-ids/allot/rangealloc"
 )
 
-// Sequence is a handle on a sequence. Any number of goroutines may share it.
+// closeTimeout keeps a cluster that is down from holding up a Close.
+const closeTimeout = 3 * time.Second
+
+// Sequence is a handle on a sequence of any kind. Any number of goroutines may share it.
 type Sequence struct {
-	current atomic.Pointer[block] // replaced only when empty, and under mu
+	// current is the block that Next takes from. It is nil for the kinds that hold none.
+	current atomic.Pointer[block]
+	source  source
 
-	client     *Client
-	name       string
-	prefetchAt float64
-	fetching   context.Context // ends with Close
-	stop       context.CancelFunc
+	client    *Client
+	name      string
+	increment int64
+	layout    *rangealloc.Layout // of a Snowflake sequence
+	resets    resetMark
+	closeOnce sync.Once
+}
 
-	mu      sync.Mutex
-	spare   *block    // the prefetched range, if it has landed
-	fetch   *fetch    // the request in flight, if any
-	waiters list.List // of *waiter; empty unless current is, and there is no spare
-	pace    pace
-	retired uint64 // the IDs taken from blocks before current
-	stats   Stats
-	closed  bool
+// source is how a handle of some kind comes by its IDs.
+type source interface {
+	// take returns from 1 to want IDs.
+	take(ctx context.Context, want uint64) (rangealloc.Range, error)
+	// takeAll returns exactly that many.
+	takeAll(ctx context.Context, count int64) (rangealloc.Range, error)
+	// drop makes later callers get IDs that were granted after it.
+	drop()
+	stats() Stats
+	close(ctx context.Context) error
 }
 
 func openSequence(ctx context.Context, c *Client, name string, options sequenceOptions) (*Sequence, error) {
-	described, err := c.describe(ctx, name)
+	answer, err := c.describe(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	s := &Sequence{client: c, name: name, prefetchAt: options.prefetchAt, pace: newPace(options, described.GetRangeSize())}
-	first, err := c.allocate(ctx, name, s.pace.pinned, nil)
-	if err != nil {
-		return nil, err
+	described := answer.GetSequence()
+	s := &Sequence{client: c, name: name, increment: described.GetIncrement(), resets: resetMark{answer.GetClusterId(), answer.GetResets()}}
+	switch kind := rangealloc.Kind(described.GetKind()); kind {
+	case rangealloc.Ranged, rangealloc.Dense:
+		s.source, err = openRanges(ctx, s, described, options)
+	case rangealloc.Ordered:
+		s.source = &ordered{newSupply(c, name)}
+	case rangealloc.Snowflake:
+		s.source, err = openStamper(ctx, s, described, options)
+	default:
+		err = rangealloc.ErrInvalid.Errorf("sequence %q is of kind %q, which this SDK is too old for", name, kind)
 	}
-	s.current.Store(newBlock(first, s.prefetchAt))
-	s.stats.Grants = 1
-	s.pace.begin(time.Now())
-	s.fetching, s.stop = context.WithCancel(context.Background())
-	return s, nil
+	return s, err
 }
 
-// Next returns an ID above every one that the handle's Next had returned before.
+// Next returns an ID. Except on a dense sequence, it is above every one that the
+// handle's Next had returned before.
 //
 // With IDs in hand it takes no lock, allocates nothing, ignores ctx, and does not
-// fail. With none, it waits for the cluster until ctx ends.
+// fail for the cluster's sake. With none, it waits until ctx ends.
 func (s *Sequence) Next(ctx context.Context) (int64, error) {
-	b := s.current.Load()
-	n := b.taken.Add(1)
-	if n > b.size {
-		ids, err := s.take(ctx, 1)
-		return ids.First, err
+	if b := s.current.Load(); b != nil {
+		if n := b.taken.Add(1); n <= b.size {
+			if n == b.trigger {
+				return s.nextAtTrigger(b), nil
+			}
+			return b.ids.At(n - 1), nil
+		}
 	}
-	if n == b.trigger {
-		s.prefetch(b)
-	}
-	return b.ids.At(n - 1), nil
+	ids, err := s.source.take(ctx, 1)
+	return ids.First, err
 }
 
-// Fill sets every element of ids, in rising order. After an error, none of them
-// may be used.
+// nextAtTrigger is apart from Next so that Next need keep nothing across a call.
+func (s *Sequence) nextAtTrigger(b *block) int64 {
+	s.source.(*ranges).prefetch(b)
+	return b.ids.At(b.trigger - 1)
+}
+
+// Fill sets every element of ids, as that many calls of Next would. After an error,
+// none of them may be used.
 func (s *Sequence) Fill(ctx context.Context, ids []int64) error {
 	for len(ids) > 0 {
-		taken, err := s.take(ctx, uint64(len(ids)))
+		taken, err := s.source.take(ctx, uint64(len(ids)))
 		if err != nil {
 			return err
 		}
@@ -82,47 +100,41 @@ func (s *Sequence) Fill(ctx context.Context, ids []int64) error {
 	return nil
 }
 
-// take returns from 1 to want IDs.
-func (s *Sequence) take(ctx context.Context, want uint64) (rangealloc.Range, error) {
-	for {
-		b := s.current.Load()
-		if ids, triggered, ok := b.claim(want); ok {
-			if triggered {
-				s.prefetch(b)
-			}
-			return ids, nil
-		}
-		w, err := s.replace(b, want)
-		if err != nil {
-			return rangealloc.Range{}, err
-		}
-		if w != nil {
-			return s.wait(ctx, w)
-		}
+// Consecutive takes count IDs in a row, and returns the first. For more than one, it
+// needs an increment of 1 and a kind other than snowflake. A count that the handle
+// does not hold is granted apart, so it must be within the maximum range size.
+func (s *Sequence) Consecutive(ctx context.Context, count int64) (first int64, err error) {
+	switch {
+	case count < 1:
+		return 0, rangealloc.ErrInvalid.Errorf("count must be at least 1, not %d", count)
+	case count == 1:
+		return s.Next(ctx)
+	case s.layout == nil && s.increment != 1:
+		return 0, rangealloc.ErrInvalid.Errorf("sequence %q has increment %d, so its IDs are not consecutive", s.name, s.increment)
 	}
+	ids, err := s.source.takeAll(ctx, count)
+	return ids.First, err
 }
 
-// Close ends the handle: callers that wait, and all later ones, get ErrClosed. The
-// IDs that it holds become a gap. It may be called again.
-func (s *Sequence) Close(ctx context.Context) error {
-	s.mu.Lock()
-	if !s.closed {
-		s.closed = true
-		s.retired += s.current.Load().close()
-		s.current.Store(new(block))
-		s.spare = nil
-		s.dismiss(ErrClosed)
+// Decode takes apart an ID of this sequence, which must be a Snowflake one. For any
+// other layout, see rangealloc.NamedLayout.
+func (s *Sequence) Decode(id int64) (rangealloc.Parts, error) {
+	if s.layout == nil {
+		return rangealloc.Parts{}, rangealloc.ErrInvalid.Errorf("sequence %q is not a snowflake one, so its IDs hold no time", s.name)
 	}
-	inFlight := s.fetch
-	s.mu.Unlock()
+	return s.layout.Decode(id)
+}
 
-	s.stop()
-	s.client.forget(s)
-	if inFlight != nil {
-		select {
-		case <-inFlight.done:
-		case <-ctx.Done(): // it is cancelled, and ends by itself
-		}
-	}
-	return nil
+// Close ends the handle: callers that wait, and all later ones, get ErrClosed. A
+// dense handle then gives back its unused IDs, and a Snowflake one its workers. An
+// error says only that this did not succeed within ctx and three seconds, which
+// leaves a gap, or a worker that is free when its window ends. It may be called again.
+func (s *Sequence) Close(ctx context.Context) (err error) {
+	s.closeOnce.Do(func() {
+		ctx, cancel := context.WithTimeout(ctx, closeTimeout)
+		defer cancel()
+		err = s.source.close(ctx)
+		s.client.forget(s)
+	})
+	return err
 }

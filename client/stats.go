@@ -1,9 +1,6 @@
 package client
 
-import (
-	"math"
-	"time"
-)
+import "time"
 
 // Stats describe a handle at one moment.
 type Stats struct {
@@ -12,11 +9,12 @@ type Stats struct {
 	// InHand is how many IDs the handle can issue without the cluster.
 	InHand uint64
 	// Runway is how long those last at the recent rate. With IDs in hand and no
-	// recent use, it is the longest Duration.
+	// recent use, it is the longest Duration. For a Snowflake handle it is what
+	// is left of the window.
 	Runway time.Duration
 	// Issued counts the IDs handed out, with the whole of each cursor's block.
 	Issued uint64
-	// Grants counts the ranges received.
+	// Grants counts the ranges or windows received.
 	Grants uint64
 	// Stalls counts the times that a caller had to wait for the cluster.
 	Stalls uint64
@@ -25,21 +23,4 @@ type Stats struct {
 }
 
 // Stats may be called at any time, also after Close.
-func (s *Sequence) Stats() Stats {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	b := s.current.Load()
-	used := b.used()
-	stats := s.stats
-	stats.Sequence, stats.Issued, stats.InHand = s.name, s.retired+used, b.size-used
-	if s.spare != nil {
-		stats.InHand += s.spare.size
-	}
-	if stats.InHand > 0 {
-		stats.Runway = math.MaxInt64
-		if runway := float64(stats.InHand) / s.pace.rate(time.Now(), stats.Issued) * float64(time.Second); runway < math.MaxInt64 {
-			stats.Runway = time.Duration(runway)
-		}
-	}
-	return stats
-}
+func (s *Sequence) Stats() Stats { return s.source.stats() }

@@ -22,8 +22,9 @@ type Request struct {
 
 // Grant answers a Request.
 type Grant struct {
-	Range rangealloc.Range
-	Err   error
+	Range   rangealloc.Range
+	LeaseID string // dense only
+	Err     error
 }
 
 func (*Allocate) op() op { return opAllocate }
@@ -33,6 +34,10 @@ func (c *Allocate) apply(s *State) Result {
 	for i, req := range c.Requests {
 		grant := &grants[i]
 		grant.Err = s.change(req.ClusterID, req.Sequence, func(sequence *rangealloc.Sequence) (err error) {
+			if sequence.Kind == rangealloc.Dense {
+				req.LeaseID = s.leaseID(i)
+				grant.LeaseID = req.LeaseID
+			}
 			grant.Range, err = sequence.Allocate(req.Request)
 			return err
 		}).Err

@@ -1,6 +1,10 @@
 package fsm
 
-import "github.com/allot-ids/allot/rangealloc"
+import (
+	"time"
+
+	"github.com/allot-ids/allot/rangealloc"
+)
 
 // Command is a change to the state. The JSON names of the commands are part of
 // the stored format.
@@ -19,6 +23,10 @@ type Result struct {
 	Created bool
 	// Grants answers Allocate, request by request.
 	Grants []Grant
+	// Window answers LeaseWorkers.
+	Window rangealloc.Window
+	// Released is false when a lease was closed already.
+	Released bool
 }
 
 // Upgrade does nothing but be written in a newer format, which makes that the
@@ -52,11 +60,14 @@ func (c *Create) apply(s *State) Result {
 		err = sequence.Recreate(c.Settings)
 	case s.sequences.Len() >= maxNames:
 		err = rangealloc.ErrLimit.Errorf("the cluster has reached its limit of %d names, deleted ones included; reuse a deleted name", maxNames)
-	case len(s.head.Ancestors) > 0 && c.Settings.Start == nil:
+	case len(s.head.Ancestors) > 0 && c.Settings.Start == nil && c.Settings.Kind != rangealloc.Snowflake:
 		err = rangealloc.ErrPrecondition.Errorf("this cluster was restored or recovered, so %q may have issued IDs that it does not know of; "+
 			"create it with an explicit --start, above any ID that the name has had", c.Name)
 	default:
 		sequence, err = rangealloc.New(c.Name, c.Settings)
+		if err == nil && sequence.Pool != nil && len(s.head.Ancestors) > 0 {
+			sequence.HoldBack(time.UnixMilli(s.head.AncestorsUntil)) // they may have had the name
+		}
 	}
 	if err != nil {
 		return Result{Err: err}
@@ -86,7 +97,7 @@ type Advance struct {
 func (*Advance) op() op { return opAdvance }
 
 func (c *Advance) apply(s *State) Result {
-	return s.change("", c.Name, func(sequence *rangealloc.Sequence) error { return sequence.Advance(c.Past) })
+	return s.reset(c.Name, func(sequence *rangealloc.Sequence) error { return sequence.Advance(c.Past) })
 }
 
 // Delete turns a sequence into a tombstone.
@@ -97,7 +108,7 @@ type Delete struct {
 func (*Delete) op() op { return opDelete }
 
 func (c *Delete) apply(s *State) Result {
-	return s.change("", c.Name, func(sequence *rangealloc.Sequence) error {
+	return s.reset(c.Name, func(sequence *rangealloc.Sequence) error {
 		sequence.Delete()
 		return nil
 	})

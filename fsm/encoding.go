@@ -11,14 +11,17 @@ import (
 type op byte
 
 const (
-	opAllocate op = 1
-	opOpen     op = 2
-	opCreate   op = 3
-	opUpdate   op = 4
-	opAdvance  op = 5
-	opDelete   op = 6
-	opLoad     op = 7
-	opUpgrade  op = 8
+	opAllocate       op = 1
+	opOpen           op = 2
+	opCreate         op = 3
+	opUpdate         op = 4
+	opAdvance        op = 5
+	opDelete         op = 6
+	opLoad           op = 7
+	opUpgrade        op = 8
+	opRelease        op = 9
+	opLeaseWorkers   op = 10
+	opReleaseWorkers op = 11
 )
 
 func (o op) command() Command {
@@ -39,6 +42,12 @@ func (o op) command() Command {
 		return new(Load)
 	case opUpgrade:
 		return new(Upgrade)
+	case opRelease:
+		return new(Release)
+	case opLeaseWorkers:
+		return new(LeaseWorkers)
+	case opReleaseWorkers:
+		return new(ReleaseWorkers)
 	}
 	return nil
 }

@@ -13,11 +13,12 @@ const loadSize = 1000
 // created, so a restore counts only once all of it is in.
 type Open struct {
 	ClusterID string `json:"clusterId"`
-	// For a restore: its origin, whom the cluster descends from, and how many
+	// For a restore: its origin, whom the cluster descends from and until when, and how many
 	// sequences Load must have brought in.
-	Origin    string   `json:"origin,omitempty"`
-	Ancestors []string `json:"ancestors,omitempty"`
-	Sequences int      `json:"sequences,omitempty"`
+	Origin         string   `json:"origin,omitempty"`
+	Ancestors      []string `json:"ancestors,omitempty"`
+	AncestorsUntil int64    `json:"ancestorsUntilMs,string,omitempty"`
+	Sequences      int      `json:"sequences,omitempty"`
 }
 
 func (*Open) op() op { return opOpen }
@@ -31,7 +32,7 @@ func (c *Open) apply(s *State) Result {
 	case c.Origin != s.head.Origin || c.Sequences != s.sequences.Len():
 		return Result{Err: rangealloc.ErrPrecondition.Errorf("another restore ran at the same time; run only one")}
 	}
-	s.head.ClusterID, s.head.Ancestors = c.ClusterID, c.Ancestors
+	s.head.ClusterID, s.head.Ancestors, s.head.AncestorsUntil = c.ClusterID, c.Ancestors, c.AncestorsUntil
 	return Result{Created: true}
 }
 
@@ -62,7 +63,9 @@ func (s *State) Restoration(origin string) []Command {
 	for chunk := range slices.Chunk(s.sequences.Values(), loadSize) {
 		commands = append(commands, &Load{Origin: origin, Sequences: chunk})
 	}
-	return append(commands, &Open{ClusterID: s.head.ClusterID, Origin: origin, Ancestors: s.head.Ancestors, Sequences: s.sequences.Len()})
+	return append(commands, &Open{
+		ClusterID: s.head.ClusterID, Origin: origin, Ancestors: s.head.Ancestors, AncestorsUntil: s.head.AncestorsUntil, Sequences: s.sequences.Len(),
+	})
 }
 
 func (s *State) checkOpenedBy(origin string) error {

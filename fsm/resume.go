@@ -3,6 +3,7 @@ package fsm
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/allot-ids/allot/rangealloc"
 )
@@ -13,6 +14,9 @@ type Margins struct {
 	// All is for the sequences that ByName leaves out.
 	All    *uint64
 	ByName map[string]uint64
+	// Until is the last moment at which the old cluster can have granted anything:
+	// the present, or later. Snowflake sequences wait out what it granted by then.
+	Until time.Time
 }
 
 // Move is what a margin does to a sequence.
@@ -38,17 +42,25 @@ func (s *State) Descendant(clusterID string, margins Margins) (*State, []Move, e
 	next := newState()
 	next.format = s.format
 	next.head = head{Index: s.head.Index, ClusterID: clusterID, Ancestors: append(slices.Clone(s.head.Ancestors), s.head.ClusterID)}
+	until := margins.Until.Add(rangealloc.DefaultSkew)
+	next.head.AncestorsUntil = max(s.head.AncestorsUntil, until.UnixMilli())
 	moves := make([]Move, 0, s.sequences.Len())
 	for name, sequence := range s.sequences.Scan {
+		move := Move{Before: sequence, After: sequence}
+		move.After.Reset = 0
 		margin, named := margins.ByName[name]
-		if !named {
-			if margins.All == nil {
-				return nil, nil, rangealloc.ErrInvalid.Errorf("sequence %q has no margin: pass --margin %s=N, or --margin N for all the rest", name, name)
+		switch {
+		case sequence.Kind == rangealloc.Snowflake:
+			move.After.HoldBack(until)
+		case named || margins.All != nil:
+			if !named {
+				margin = *margins.All
 			}
-			margin = *margins.All
+			move.Margin = margin
+			move.After.Resume(margin)
+		default:
+			return nil, nil, rangealloc.ErrInvalid.Errorf("sequence %q has no margin: pass --margin %s=N, or --margin N for all the rest", name, name)
 		}
-		move := Move{Before: sequence, After: sequence, Margin: margin}
-		move.After.Resume(margin)
 		next.put(move.After)
 		moves = append(moves, move)
 	}

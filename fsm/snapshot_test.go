@@ -19,9 +19,9 @@ import (
 
 // storedSnapshot is the state after the stored commands, in format 1, less the checksum.
 const storedSnapshot = `{"format":1,"sequences":1}
-{"index":"6","clusterId":"c1"}
+{"index":"6","clusterId":"c1","resets":"2"}
 {"name":"orders","kind":"ranged","start":"0","max":"9223372036854775807","increment":"2","rangeSize":"7","maxRangeSize":"40",` +
-	`"next":"100","deleted":true,"rewound":"900"}
+	`"next":"100","deleted":true,"rewound":"900","reset":"2"}
 `
 
 func sealSnapshot(body string) []byte {

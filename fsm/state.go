@@ -29,6 +29,11 @@ type head struct {
 	Index     uint64   `json:"index,string"`
 	ClusterID string   `json:"clusterId"`
 	Ancestors []string `json:"ancestors,omitempty"`
+	// AncestorsUntil is the last Unix millisecond in which an ancestor may have
+	// granted a Snowflake window.
+	AncestorsUntil int64 `json:"ancestorsUntilMs,string,omitempty"`
+	// Resets counts every advance and delete.
+	Resets uint64 `json:"resets,string,omitempty"`
 	// Origin identifies the restore that made the cluster, or is making it.
 	Origin string `json:"origin,omitempty"`
 }
@@ -111,4 +116,31 @@ func (s *State) change(clusterID, name string, rule func(*rangealloc.Sequence) e
 	err = rule(&sequence)
 	s.put(sequence) // also after a refusal, which may have noted a rewind
 	return Result{Sequence: sequence, Err: err}
+}
+
+// reset is a change after which the IDs that gateways hold should be dropped.
+func (s *State) reset(name string, rule func(*rangealloc.Sequence) error) Result {
+	return s.change("", name, func(sequence *rangealloc.Sequence) error {
+		if err := rule(sequence); err != nil {
+			return err
+		}
+		s.head.Resets++
+		sequence.Reset = s.head.Resets
+		return nil
+	})
+}
+
+// Resets is how many times a sequence was advanced or deleted.
+func (s *State) Resets() uint64 { return s.head.Resets }
+
+// ResetSince yields the name and the Reset of each sequence, deleted or not, that
+// has had a reset beyond that count.
+func (s *State) ResetSince(count uint64) iter.Seq2[string, uint64] {
+	return func(yield func(string, uint64) bool) {
+		if count < s.head.Resets {
+			s.sequences.Scan(func(name string, sequence rangealloc.Sequence) bool {
+				return sequence.Reset <= count || yield(name, sequence.Reset)
+			})
+		}
+	}
 }

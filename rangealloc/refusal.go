@@ -17,6 +17,9 @@ const (
 	ErrRewound      Reason = "rewound"
 	ErrWrongCluster Reason = "wrong_cluster"
 	ErrLimit        Reason = "limit_reached"
+	ErrNoWorker     Reason = "no_free_worker"
+	ErrLeaseLost    Reason = "lease_lost"
+	ErrClock        Reason = "wrong_clock"
 	// ErrPrecondition refuses an operation that the cluster's state rules out.
 	ErrPrecondition Reason = "precondition"
 	// ErrNotReady says that nothing was done, and that a later try may succeed.

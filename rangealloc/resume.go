@@ -1,6 +1,9 @@
 package rangealloc
 
-import "math"
+import (
+	"math"
+	"time"
+)
 
 // Resume prepares a sequence from a backup or a survivor, which cannot know what
 // was leased after it. It skips margin IDs, or all that are left.
@@ -9,9 +12,22 @@ func (s *Sequence) Resume(margin uint64) {
 		s.skipPast(*s.Rewound)
 		s.Rewound = nil
 	}
+	s.Ledger = nil // the pieces may have been granted since
 	// The skip is not cut off at Max, which may have been raised in the lost time.
 	if s.Next <= math.MaxInt64 && margin > 0 {
 		rest := Range{int64(s.Next), math.MaxInt64, s.Increment}
 		s.skipPast(rest.At(min(margin, rest.Len()) - 1))
 	}
+}
+
+// HoldBack is Resume for a Snowflake sequence. It forgets the leases, and starts no
+// window until any that was granted by the given time has ended.
+func (s *Sequence) HoldBack(lastGrant time.Time) {
+	pool := *s.Pool
+	pool.NotBefore = max(pool.NotBefore, pool.Layout.TickAt(lastGrant.Add(pool.window()))+1)
+	for _, hold := range pool.Holds {
+		pool.NotBefore = max(pool.NotBefore, hold.LastTick+1)
+	}
+	pool.Holds = nil
+	s.Pool = &pool
 }

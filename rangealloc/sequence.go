@@ -20,6 +20,12 @@ type Sequence struct {
 	// Rewound is the highest ID that a caller showed before the sequence had
 	// reached it. It stays until Advance has gone past it.
 	Rewound *int64 `json:"rewound,string,omitempty"`
+	// Reset is the cluster's count of resets, as of this sequence's last. Advance
+	// and Delete are resets: IDs that were granted before one should be dropped.
+	Reset uint64 `json:"reset,string,omitempty"`
+
+	Ledger *Ledger `json:"ledger,omitempty"`    // dense only
+	Pool   *Pool   `json:"snowflake,omitempty"` // snowflake only
 }
 
 // Request asks for a range.
@@ -30,6 +36,8 @@ type Request struct {
 	AllowFewer bool
 	// After is the highest ID that the caller has seen, if any.
 	After *int64
+	// LeaseID is the name that a dense sequence gives the grant. It must be new.
+	LeaseID string
 }
 
 // Check refuses a request that no sequence would grant.
@@ -49,7 +57,9 @@ func (s *Sequence) Capacity() uint64 {
 }
 
 // Remaining is the number of IDs that can still be granted.
-func (s *Sequence) Remaining() uint64 {
+func (s *Sequence) Remaining() uint64 { return s.untouched() + s.givenBack() }
+
+func (s *Sequence) untouched() uint64 {
 	if s.Next > uint64(s.Max) {
 		return 0
 	}
@@ -62,6 +72,9 @@ func (s *Sequence) Allocate(req Request) (Range, error) {
 	if err := req.Check(); err != nil {
 		return Range{}, err
 	}
+	if s.Kind == Snowflake {
+		return Range{}, ErrInvalid.Errorf("sequence %q is a snowflake one, and has no ranges; use the SDK, /v1/ids or allot next", s.Name)
+	}
 	if req.After != nil && uint64(*req.After) >= s.Next {
 		s.Rewound = new(max(*req.After, valueOr(s.Rewound, 0)))
 		return Range{}, ErrRewound.Errorf("sequence %q was rewound: a caller has seen ID %d, but the next free ID is %d; "+
@@ -71,12 +84,26 @@ func (s *Sequence) Allocate(req Request) (Range, error) {
 		return Range{}, ErrInvalid.Errorf("count %d is above %d, the maximum range size of %q", req.Count, s.MaxRangeSize, s.Name)
 	}
 	count := uint64(min(cmp.Or(req.Count, s.RangeSize), s.MaxRangeSize))
-	remaining := s.Remaining()
+	granted, found := s.takePiece(count, req.AllowFewer)
+	if !found {
+		var err error
+		if granted, err = s.takeUntouched(count, req.AllowFewer); err != nil {
+			return Range{}, err
+		}
+	}
+	if s.Kind == Dense {
+		s.openLease(Lease{req.LeaseID, granted})
+	}
+	return granted, nil
+}
+
+func (s *Sequence) takeUntouched(count uint64, allowFewer bool) (Range, error) {
+	remaining := s.untouched()
 	switch {
-	case remaining == 0:
+	case s.Remaining() == 0:
 		return Range{}, ErrExhausted.Errorf("sequence %q is exhausted: it has no ID left up to its max of %d", s.Name, s.Max)
-	case remaining < count && !req.AllowFewer:
-		return Range{}, ErrExhausted.Errorf("sequence %q is nearly exhausted: %d IDs are left, not %d", s.Name, remaining, count)
+	case remaining < count && !allowFewer:
+		return Range{}, ErrExhausted.Errorf("sequence %q is nearly exhausted: %d IDs are left in a row, not %d", s.Name, remaining, count)
 	}
 	granted := Range{int64(s.Next), s.Max, s.Increment}.prefix(min(count, remaining))
 	s.skipPast(granted.Last)
@@ -86,12 +113,15 @@ func (s *Sequence) Allocate(req Request) (Range, error) {
 // Advance puts every later grant above past.
 func (s *Sequence) Advance(past int64) error {
 	switch {
+	case s.Kind == Snowflake:
+		return ErrInvalid.Errorf("sequence %q is a snowflake one, and only time moves it forward", s.Name)
 	case past < 0:
 		return ErrInvalid.Errorf("the ID to advance past must not be negative, but is %d", past)
 	case past > s.Max:
 		return ErrInvalid.Errorf("cannot advance %q past %d: its max is %d; raise the max first", s.Name, past, s.Max)
 	}
 	s.skipPast(past)
+	s.Ledger = nil
 	if s.Rewound != nil && *s.Rewound <= past {
 		s.Rewound = nil
 	}
@@ -100,7 +130,7 @@ func (s *Sequence) Advance(past int64) error {
 
 // Delete turns s into a tombstone, which keeps its place for Recreate.
 func (s *Sequence) Delete() {
-	s.Deleted = true
+	s.Deleted, s.Ledger = true, nil
 }
 
 // skipPast raises Next to the first value on the stride that is above id.

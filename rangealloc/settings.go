@@ -3,17 +3,28 @@ package rangealloc
 import (
 	"cmp"
 	"math"
+	"time"
 )
 
 // Kind is what a sequence promises about its IDs, beyond being unique.
 type Kind string
 
-// Ranged sequences start each grant above every earlier one.
-const Ranged Kind = "ranged"
+const (
+	// Ranged sequences start each grant above every earlier one.
+	Ranged Kind = "ranged"
+	// Dense sequences take unused IDs back and grant them first, so IDs stay short.
+	Dense Kind = "dense"
+	// Ordered sequences are never cached, so an ID is above every ID whose call had
+	// returned, anywhere.
+	Ordered Kind = "ordered"
+	// Snowflake sequences put the time in each ID.
+	Snowflake Kind = "snowflake"
+)
 
 const (
 	maxNameBytes       = 128
 	defaultRangeSize   = 10_000
+	defaultDenseSize   = 1_000
 	defaultMaxRangeCap = 1 << 32
 )
 
@@ -26,6 +37,11 @@ type Settings struct {
 	Increment    *int64 `json:"increment,string,omitempty"`
 	RangeSize    *int64 `json:"rangeSize,string,omitempty"`
 	MaxRangeSize *int64 `json:"maxRangeSize,string,omitempty"`
+
+	// A Snowflake sequence has these, and none of the numbers above.
+	Layout  *Layout        `json:"layout,omitempty"`
+	Workers *Workers       `json:"workers,omitempty"`
+	Window  *time.Duration `json:"windowNs,string,omitempty"`
 }
 
 // CheckName refuses a name that no sequence can have.
@@ -45,6 +61,12 @@ func CheckName(name string) error {
 
 // New returns a sequence that has granted nothing.
 func New(name string, set Settings) (Sequence, error) {
+	if set.Kind == Snowflake {
+		return newSnowflake(name, set)
+	}
+	if err := set.checkCounter(); err != nil {
+		return Sequence{}, err
+	}
 	s := Sequence{
 		Name:      name,
 		Kind:      cmp.Or(set.Kind, Ranged),
@@ -56,13 +78,31 @@ func New(name string, set Settings) (Sequence, error) {
 	if err := s.checkBounds(); err != nil {
 		return Sequence{}, err
 	}
-	share := s.share()
-	s.RangeSize = valueOr(set.RangeSize, min(defaultRangeSize, share, valueOr(set.MaxRangeSize, share)))
+	share, size := s.share(), int64(defaultRangeSize)
+	if s.Kind == Dense {
+		size = defaultDenseSize
+	}
+	s.RangeSize = valueOr(set.RangeSize, min(size, share, valueOr(set.MaxRangeSize, share)))
 	s.MaxRangeSize = valueOr(set.MaxRangeSize, s.defaultMaxRangeSize())
 	if err := s.Check(); err != nil {
 		return Sequence{}, err
 	}
 	return s, nil
+}
+
+func (set Settings) checkCounter() error {
+	if set.Layout != nil || set.Workers != nil || set.Window != nil {
+		return ErrInvalid.Errorf("only a snowflake sequence has a layout, workers or a window")
+	}
+	return nil
+}
+
+// changeable is what Update can set, as s has it.
+func (s *Sequence) changeable() Settings {
+	if s.Pool != nil {
+		return Settings{Workers: &s.Pool.Workers, Window: new(s.Pool.window())}
+	}
+	return Settings{Max: &s.Max, RangeSize: &s.RangeSize, MaxRangeSize: &s.MaxRangeSize}
 }
 
 // share is a thousandth of the sequence: by default, the most that one grant can burn.
@@ -79,7 +119,11 @@ func (s *Sequence) Recreate(set Settings) error {
 	if err != nil {
 		return err
 	}
-	if err := s.checkFixed(Settings{Kind: wanted.Kind, Increment: &wanted.Increment}); err != nil {
+	fixed := Settings{Kind: wanted.Kind, Increment: &wanted.Increment}
+	if wanted.Pool != nil {
+		fixed.Layout = &wanted.Pool.Layout
+	}
+	if err := s.checkFixed(fixed); err != nil {
 		return err
 	}
 	startsHigher := set.Start != nil && uint64(*set.Start) > s.Next
@@ -95,18 +139,23 @@ func (s *Sequence) Recreate(set Settings) error {
 	if startsHigher {
 		revived.skipPast(*set.Start - 1)
 	}
-	limits := Settings{Max: &wanted.Max, RangeSize: &wanted.RangeSize, MaxRangeSize: &wanted.MaxRangeSize}
-	if err := revived.Update(limits); err != nil {
+	if err := revived.Update(wanted.changeable()); err != nil {
 		return err
 	}
 	*s = revived
 	return nil
 }
 
-// Update changes the maximum and the range sizes. A maximum range size that was
-// the default follows a lower maximum down.
+// Update changes the maximum and the range sizes, or the workers and the window.
+// A maximum range size that was the default follows a lower maximum down.
 func (s *Sequence) Update(set Settings) error {
 	if err := s.checkFixed(set); err != nil {
+		return err
+	}
+	if s.Pool != nil {
+		return s.updatePool(set)
+	}
+	if err := set.checkCounter(); err != nil {
 		return err
 	}
 	if set.Start != nil && *set.Start != s.Start {
@@ -143,6 +192,9 @@ func (s *Sequence) checkFixed(set Settings) error {
 	case set.Increment != nil && *set.Increment != s.Increment:
 		return ErrInvalid.Errorf("%s %q has increment %d, not %d, and an increment never changes; use another name",
 			subject, s.Name, s.Increment, *set.Increment)
+	case set.Layout != nil && s.Pool != nil && *set.Layout != s.Pool.Layout:
+		return ErrInvalid.Errorf("%s %q has the layout %s, not %s, and a layout never changes; use another name",
+			subject, s.Name, s.Pool.Layout, set.Layout)
 	}
 	return nil
 }
@@ -161,14 +213,18 @@ func (s *Sequence) Check() error {
 		return ErrInvalid.Errorf("the range size %d is above the maximum range size %d", s.RangeSize, s.MaxRangeSize)
 	case s.Next < uint64(s.Start) || (s.Next-uint64(s.Start))%uint64(s.Increment) != 0:
 		return ErrInvalid.Errorf("the next ID of %q, %d, is off its stride", s.Name, s.Next)
+	case (s.Kind == Snowflake) != (s.Pool != nil):
+		return ErrInvalid.Errorf("a snowflake sequence, and no other, has a pool of workers")
+	case s.Pool != nil:
+		return s.Pool.check()
 	}
-	return nil
+	return s.checkLedger()
 }
 
 func (s *Sequence) checkBounds() error {
 	switch {
-	case s.Kind != Ranged:
-		return ErrInvalid.Errorf("unknown kind %q: use ranged", s.Kind)
+	case s.Kind != Ranged && s.Kind != Dense && s.Kind != Ordered && s.Kind != Snowflake:
+		return ErrInvalid.Errorf("unknown kind %q: use ranged, dense, ordered or snowflake", s.Kind)
 	case s.Start < 0:
 		return ErrInvalid.Errorf("start must not be negative, but is %d", s.Start)
 	case s.Max < s.Start:

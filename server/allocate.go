@@ -30,7 +30,11 @@ func (s *service) Allocate(ctx context.Context, req *pb.AllocateRequest) (*pb.Al
 		if grant.Err != nil {
 			return nil, grant.Err
 		}
-		return &pb.AllocateResponse{Range: wire.FromRange(grant.Range), ClusterId: s.disk.ClusterID()}, nil
+		reply := &pb.AllocateResponse{Range: wire.FromRange(grant.Range), ClusterId: s.disk.ClusterID()}
+		if grant.LeaseID != "" {
+			reply.LeaseId = &grant.LeaseID
+		}
+		return reply, nil
 	})
 }
 

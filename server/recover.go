@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
@@ -33,11 +34,15 @@ type position struct {
 	address     raft.ServerAddress
 }
 
-// PlanRecovery reads a data directory, and changes nothing in it.
+// PlanRecovery reads a data directory, and changes nothing in it. An Until in the
+// past, or none, counts as the present.
 func PlanRecovery(dataDir string, margins fsm.Margins) (*Recovery, error) {
 	d, err := openDisk(Config{DataDir: dataDir, DiskTimeout: Defaults().DiskTimeout, Logger: hclog.NewNullLogger()}, func(error) {})
 	if err != nil {
 		return nil, err
+	}
+	if now := time.Now(); margins.Until.Before(now) {
+		margins.Until = now
 	}
 	r := &Recovery{Name: disk.NameOf(d.NodeID()), To: disk.NewID(), disk: d}
 	state, err := r.replay()

@@ -24,10 +24,13 @@ func (s *service) Backup(ctx context.Context, req *pb.BackupRequest) (*pb.Backup
 	})
 }
 
+const maxRestoreWait = 30 * 24 * time.Hour
+
 // restoration is a backup that has passed every check, with its margins.
 type restoration struct {
 	backup  fsm.Backup
 	margins fsm.Margins
+	wait    time.Duration
 	// origin tells a repeat of this restore from any other.
 	origin string
 }
@@ -42,6 +45,12 @@ func checkRestore(req *pb.Restore) (*restoration, error) {
 		return nil, err
 	}
 	r := &restoration{backup: backup, margins: fsm.Margins{All: req.Margin, ByName: req.GetMargins()}}
+	if req.GetWaitMs() < 0 || req.GetWaitMs() > maxRestoreWait.Milliseconds() {
+		return nil, rangealloc.ErrInvalid.Errorf("the added wait is from 0 to %s, not %dms", maxRestoreWait, req.GetWaitMs())
+	}
+	r.wait = time.Duration(req.GetWaitMs()) * time.Millisecond
+	// Reckoned from the backup's time, the outcome is the same on every run.
+	r.margins.Until = backup.TakenAt.Add(r.wait)
 	outcome, _, err := backup.State.Descendant("", r.margins)
 	if err != nil {
 		return nil, err
@@ -64,6 +73,7 @@ func (r *restoration) checkReaders(nodes []*pb.DescribeNodeResponse) error {
 // restore enters a backup as ordinary commands. Raft's own Restore would replace
 // the leader's state before any follower had agreed.
 func (n *Node) restore(ctx context.Context, r *restoration) (result fsm.Result, err error) {
+	r.margins.Until = time.Now().Add(r.wait)
 	state, _, err := r.backup.State.Descendant(n.disk.ClusterID(), r.margins)
 	if err != nil {
 		return result, err

@@ -3,6 +3,8 @@ package server
 import (
 	"cmp"
 	"context"
+	"maps"
+	"time"
 
 	"github.com/allot-ids/allot/fsm"
 	"github.com/allot-ids/allot/internal/wire"
@@ -17,8 +19,14 @@ func (s *service) CreateSequence(ctx context.Context, req *pb.CreateSequenceRequ
 	if err := checkTarget(command.ClusterID, command.Name); err != nil {
 		return nil, err
 	}
-	if _, err := rangealloc.New(command.Name, command.Settings); err != nil {
+	wanted, err := rangealloc.New(command.Name, command.Settings)
+	if err != nil {
 		return nil, err
+	}
+	if wanted.Pool != nil {
+		if err := wanted.Pool.Layout.CheckCurrent(time.Now()); err != nil {
+			return nil, rangealloc.ErrInvalid.Errorf("%s; choose another epoch, more bits of time, or a longer tick", err)
+		}
 	}
 	return onLeader(ctx, s, mayRepeat, req, func() (*pb.CreateSequenceResponse, error) {
 		result, err := s.group.propose(ctx, command)
@@ -45,7 +53,19 @@ func (s *service) GetSequence(ctx context.Context, req *pb.GetSequenceRequest) (
 		if err != nil {
 			return nil, err
 		}
-		return &pb.GetSequenceResponse{Sequence: wire.FromSequence(sequence), ClusterId: state.ClusterID()}, nil
+		return &pb.GetSequenceResponse{Sequence: wire.FromSequence(sequence), ClusterId: state.ClusterID(), Resets: state.Resets()}, nil
+	})
+}
+
+// ListResets is asked often, so it writes no barrier. What one answer misses, the
+// next has.
+func (s *service) ListResets(ctx context.Context, req *pb.ListResetsRequest) (*pb.ListResetsResponse, error) {
+	return onLeader(ctx, s, mayRepeat, req, func() (*pb.ListResetsResponse, error) {
+		state := s.fsm.State()
+		if err := state.Admit(req.GetClusterId()); err != nil {
+			return nil, err
+		}
+		return &pb.ListResetsResponse{Sequences: maps.Collect(state.ResetSince(req.GetSince())), Resets: state.Resets(), ClusterId: state.ClusterID()}, nil
 	})
 }
 

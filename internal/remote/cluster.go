@@ -3,6 +3,7 @@
 package remote
 
 import (
+	"context"
 	"crypto/tls"
 	"net"
 	"net/http"
@@ -21,10 +22,12 @@ const (
 	maxReplyBytes   = 256 << 20
 )
 
-// Credentials are what a caller shows to a secured cluster.
+// Credentials are how a caller gets through to a cluster.
 type Credentials struct {
 	Token string
 	TLS   *tls.Config
+	// Dial, if set, opens the connections.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // Cluster is a list of endpoints. It is safe for concurrent use.
@@ -55,10 +58,13 @@ func New(endpoints []string, credentials Credentials) (*Cluster, error) {
 	if secure || credentials.TLS != nil {
 		scheme = "https://"
 	}
+	if credentials.Dial == nil {
+		credentials.Dial = (&net.Dialer{Timeout: maxAttempt}).DialContext
+	}
 	// HTTP/1.1 closes the connection of an attempt that times out, so a dead one
 	// is never used again, as it would be with HTTP/2.
 	c := &Cluster{token: credentials.Token, transport: &http.Transport{
-		DialContext:         (&net.Dialer{Timeout: maxAttempt}).DialContext,
+		DialContext:         credentials.Dial,
 		TLSClientConfig:     credentials.TLS,
 		TLSHandshakeTimeout: maxAttempt,
 		MaxConnsPerHost:     maxConnsPerNode,

@@ -41,6 +41,9 @@ var codes = map[rangealloc.Reason]connect.Code{
 	rangealloc.ErrWrongCluster: connect.CodeFailedPrecondition,
 	rangealloc.ErrPrecondition: connect.CodeFailedPrecondition,
 	rangealloc.ErrLimit:        connect.CodeResourceExhausted,
+	rangealloc.ErrLeaseLost:    connect.CodeFailedPrecondition,
+	rangealloc.ErrClock:        connect.CodeFailedPrecondition,
+	rangealloc.ErrNoWorker:     connect.CodeResourceExhausted,
 	ErrOverloaded:              connect.CodeResourceExhausted,
 }
 

@@ -17,10 +17,15 @@ func ToRange(r *pb.Range) rangealloc.Range {
 
 // FromSettings returns the message for set.
 func FromSettings(set rangealloc.Settings) *pb.Settings {
-	return &pb.Settings{
+	message := &pb.Settings{
 		Kind: string(set.Kind), Start: set.Start, Max: set.Max, Increment: set.Increment,
 		RangeSize: set.RangeSize, MaxRangeSize: set.MaxRangeSize,
+		Layout: FromLayout(set.Layout), Workers: fromWorkers(set.Workers),
 	}
+	if set.Window != nil {
+		message.WindowMs = new(set.Window.Milliseconds())
+	}
+	return message
 }
 
 // ToSettings returns the settings in a message, which may be nil.
@@ -28,14 +33,22 @@ func ToSettings(set *pb.Settings) rangealloc.Settings {
 	if set == nil {
 		return rangealloc.Settings{}
 	}
-	return rangealloc.Settings{
+	settings := rangealloc.Settings{
 		Kind: rangealloc.Kind(set.Kind), Start: set.Start, Max: set.Max, Increment: set.Increment,
 		RangeSize: set.RangeSize, MaxRangeSize: set.MaxRangeSize,
+		Layout: ToLayout(set.Layout), Workers: toWorkers(set.Workers),
 	}
+	if set.WindowMs != nil {
+		settings.Window = new(duration(*set.WindowMs))
+	}
+	return settings
 }
 
 // FromSequence returns the message for s.
 func FromSequence(s rangealloc.Sequence) *pb.Sequence {
+	if s.Pool != nil {
+		return &pb.Sequence{Name: s.Name, Kind: string(s.Kind), Snowflake: fromPool(s.Pool)}
+	}
 	message := &pb.Sequence{
 		Name: s.Name, Kind: string(s.Kind), Start: s.Start, Max: s.Max, Increment: s.Increment,
 		RangeSize: s.RangeSize, MaxRangeSize: s.MaxRangeSize,

@@ -81,8 +81,10 @@ type Restore struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	File  []byte                 `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
 	// For the sequences that margins leaves out.
-	Margin        *uint64           `protobuf:"varint,2,opt,name=margin,proto3,oneof" json:"margin,omitempty"`
-	Margins       map[string]uint64 `protobuf:"bytes,3,rep,name=margins,proto3" json:"margins,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Margin  *uint64           `protobuf:"varint,2,opt,name=margin,proto3,oneof" json:"margin,omitempty"`
+	Margins map[string]uint64 `protobuf:"bytes,3,rep,name=margins,proto3" json:"margins,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// Lengthens the time for which Snowflake sequences wait out the old cluster's windows.
+	WaitMs        int64 `protobuf:"varint,4,opt,name=wait_ms,json=waitMs,proto3" json:"wait_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -136,6 +138,13 @@ func (x *Restore) GetMargins() map[string]uint64 {
 		return x.Margins
 	}
 	return nil
+}
+
+func (x *Restore) GetWaitMs() int64 {
+	if x != nil {
+		return x.WaitMs
+	}
+	return 0
 }
 
 type BackupRequest struct {
@@ -1558,11 +1567,12 @@ const file_rangealloc_v1_admin_proto_rawDesc = "" +
 	"\x19rangealloc/v1/admin.proto\x12\rrangealloc.v1\x1a\x1crangealloc/v1/sequence.proto\"]\n" +
 	"\vInitRequest\x12\x1c\n" +
 	"\taddresses\x18\x01 \x03(\tR\taddresses\x120\n" +
-	"\arestore\x18\x02 \x01(\v2\x16.rangealloc.v1.RestoreR\arestore\"\xc0\x01\n" +
+	"\arestore\x18\x02 \x01(\v2\x16.rangealloc.v1.RestoreR\arestore\"\xd9\x01\n" +
 	"\aRestore\x12\x12\n" +
 	"\x04file\x18\x01 \x01(\fR\x04file\x12\x1b\n" +
 	"\x06margin\x18\x02 \x01(\x04H\x00R\x06margin\x88\x01\x01\x12=\n" +
-	"\amargins\x18\x03 \x03(\v2#.rangealloc.v1.Restore.MarginsEntryR\amargins\x1a:\n" +
+	"\amargins\x18\x03 \x03(\v2#.rangealloc.v1.Restore.MarginsEntryR\amargins\x12\x17\n" +
+	"\await_ms\x18\x04 \x01(\x03R\x06waitMs\x1a:\n" +
 	"\fMarginsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01B\t\n" +

@@ -35,6 +35,18 @@ const (
 	// AllocatorServiceAllocateProcedure is the fully-qualified name of the AllocatorService's Allocate
 	// RPC.
 	AllocatorServiceAllocateProcedure = "/rangealloc.v1.AllocatorService/Allocate"
+	// AllocatorServiceReleaseProcedure is the fully-qualified name of the AllocatorService's Release
+	// RPC.
+	AllocatorServiceReleaseProcedure = "/rangealloc.v1.AllocatorService/Release"
+	// AllocatorServiceLeaseWorkersProcedure is the fully-qualified name of the AllocatorService's
+	// LeaseWorkers RPC.
+	AllocatorServiceLeaseWorkersProcedure = "/rangealloc.v1.AllocatorService/LeaseWorkers"
+	// AllocatorServiceReleaseWorkersProcedure is the fully-qualified name of the AllocatorService's
+	// ReleaseWorkers RPC.
+	AllocatorServiceReleaseWorkersProcedure = "/rangealloc.v1.AllocatorService/ReleaseWorkers"
+	// AllocatorServiceListResetsProcedure is the fully-qualified name of the AllocatorService's
+	// ListResets RPC.
+	AllocatorServiceListResetsProcedure = "/rangealloc.v1.AllocatorService/ListResets"
 	// AllocatorServiceCreateSequenceProcedure is the fully-qualified name of the AllocatorService's
 	// CreateSequence RPC.
 	AllocatorServiceCreateSequenceProcedure = "/rangealloc.v1.AllocatorService/CreateSequence"
@@ -47,6 +59,15 @@ const (
 type AllocatorServiceClient interface {
 	// Allocate grants a range. A repeated call takes a new one.
 	Allocate(context.Context, *AllocateRequest) (*AllocateResponse, error)
+	// Release gives back the end of a dense sequence's lease. It counts once.
+	Release(context.Context, *ReleaseRequest) (*ReleaseResponse, error)
+	// LeaseWorkers grants or lengthens a window of a snowflake sequence.
+	LeaseWorkers(context.Context, *LeaseWorkersRequest) (*LeaseWorkersResponse, error)
+	// ReleaseWorkers ends a window, after stamping has stopped. It counts once.
+	ReleaseWorkers(context.Context, *ReleaseWorkersRequest) (*ReleaseWorkersResponse, error)
+	// ListResets names the sequences that were advanced or deleted, so that a
+	// caller can drop the IDs that it holds.
+	ListResets(context.Context, *ListResetsRequest) (*ListResetsResponse, error)
 	// CreateSequence succeeds, and alters nothing, if a compatible sequence exists.
 	CreateSequence(context.Context, *CreateSequenceRequest) (*CreateSequenceResponse, error)
 	// GetSequence reflects every call that returned before it began.
@@ -70,6 +91,30 @@ func NewAllocatorServiceClient(httpClient connect.HTTPClient, baseURL string, op
 			connect.WithSchema(allocatorServiceMethods.ByName("Allocate")),
 			connect.WithClientOptions(opts...),
 		),
+		release: connect.NewClient[ReleaseRequest, ReleaseResponse](
+			httpClient,
+			baseURL+AllocatorServiceReleaseProcedure,
+			connect.WithSchema(allocatorServiceMethods.ByName("Release")),
+			connect.WithClientOptions(opts...),
+		),
+		leaseWorkers: connect.NewClient[LeaseWorkersRequest, LeaseWorkersResponse](
+			httpClient,
+			baseURL+AllocatorServiceLeaseWorkersProcedure,
+			connect.WithSchema(allocatorServiceMethods.ByName("LeaseWorkers")),
+			connect.WithClientOptions(opts...),
+		),
+		releaseWorkers: connect.NewClient[ReleaseWorkersRequest, ReleaseWorkersResponse](
+			httpClient,
+			baseURL+AllocatorServiceReleaseWorkersProcedure,
+			connect.WithSchema(allocatorServiceMethods.ByName("ReleaseWorkers")),
+			connect.WithClientOptions(opts...),
+		),
+		listResets: connect.NewClient[ListResetsRequest, ListResetsResponse](
+			httpClient,
+			baseURL+AllocatorServiceListResetsProcedure,
+			connect.WithSchema(allocatorServiceMethods.ByName("ListResets")),
+			connect.WithClientOptions(opts...),
+		),
 		createSequence: connect.NewClient[CreateSequenceRequest, CreateSequenceResponse](
 			httpClient,
 			baseURL+AllocatorServiceCreateSequenceProcedure,
@@ -88,6 +133,10 @@ func NewAllocatorServiceClient(httpClient connect.HTTPClient, baseURL string, op
 // allocatorServiceClient implements AllocatorServiceClient.
 type allocatorServiceClient struct {
 	allocate       *connect.Client[AllocateRequest, AllocateResponse]
+	release        *connect.Client[ReleaseRequest, ReleaseResponse]
+	leaseWorkers   *connect.Client[LeaseWorkersRequest, LeaseWorkersResponse]
+	releaseWorkers *connect.Client[ReleaseWorkersRequest, ReleaseWorkersResponse]
+	listResets     *connect.Client[ListResetsRequest, ListResetsResponse]
 	createSequence *connect.Client[CreateSequenceRequest, CreateSequenceResponse]
 	getSequence    *connect.Client[GetSequenceRequest, GetSequenceResponse]
 }
@@ -95,6 +144,42 @@ type allocatorServiceClient struct {
 // Allocate calls rangealloc.v1.AllocatorService.Allocate.
 func (c *allocatorServiceClient) Allocate(ctx context.Context, req *AllocateRequest) (*AllocateResponse, error) {
 	response, err := c.allocate.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// Release calls rangealloc.v1.AllocatorService.Release.
+func (c *allocatorServiceClient) Release(ctx context.Context, req *ReleaseRequest) (*ReleaseResponse, error) {
+	response, err := c.release.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// LeaseWorkers calls rangealloc.v1.AllocatorService.LeaseWorkers.
+func (c *allocatorServiceClient) LeaseWorkers(ctx context.Context, req *LeaseWorkersRequest) (*LeaseWorkersResponse, error) {
+	response, err := c.leaseWorkers.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ReleaseWorkers calls rangealloc.v1.AllocatorService.ReleaseWorkers.
+func (c *allocatorServiceClient) ReleaseWorkers(ctx context.Context, req *ReleaseWorkersRequest) (*ReleaseWorkersResponse, error) {
+	response, err := c.releaseWorkers.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ListResets calls rangealloc.v1.AllocatorService.ListResets.
+func (c *allocatorServiceClient) ListResets(ctx context.Context, req *ListResetsRequest) (*ListResetsResponse, error) {
+	response, err := c.listResets.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -123,6 +208,15 @@ func (c *allocatorServiceClient) GetSequence(ctx context.Context, req *GetSequen
 type AllocatorServiceHandler interface {
 	// Allocate grants a range. A repeated call takes a new one.
 	Allocate(context.Context, *AllocateRequest) (*AllocateResponse, error)
+	// Release gives back the end of a dense sequence's lease. It counts once.
+	Release(context.Context, *ReleaseRequest) (*ReleaseResponse, error)
+	// LeaseWorkers grants or lengthens a window of a snowflake sequence.
+	LeaseWorkers(context.Context, *LeaseWorkersRequest) (*LeaseWorkersResponse, error)
+	// ReleaseWorkers ends a window, after stamping has stopped. It counts once.
+	ReleaseWorkers(context.Context, *ReleaseWorkersRequest) (*ReleaseWorkersResponse, error)
+	// ListResets names the sequences that were advanced or deleted, so that a
+	// caller can drop the IDs that it holds.
+	ListResets(context.Context, *ListResetsRequest) (*ListResetsResponse, error)
 	// CreateSequence succeeds, and alters nothing, if a compatible sequence exists.
 	CreateSequence(context.Context, *CreateSequenceRequest) (*CreateSequenceResponse, error)
 	// GetSequence reflects every call that returned before it began.
@@ -142,6 +236,30 @@ func NewAllocatorServiceHandler(svc AllocatorServiceHandler, opts ...connect.Han
 		connect.WithSchema(allocatorServiceMethods.ByName("Allocate")),
 		connect.WithHandlerOptions(opts...),
 	)
+	allocatorServiceReleaseHandler := connect.NewUnaryHandlerSimple(
+		AllocatorServiceReleaseProcedure,
+		svc.Release,
+		connect.WithSchema(allocatorServiceMethods.ByName("Release")),
+		connect.WithHandlerOptions(opts...),
+	)
+	allocatorServiceLeaseWorkersHandler := connect.NewUnaryHandlerSimple(
+		AllocatorServiceLeaseWorkersProcedure,
+		svc.LeaseWorkers,
+		connect.WithSchema(allocatorServiceMethods.ByName("LeaseWorkers")),
+		connect.WithHandlerOptions(opts...),
+	)
+	allocatorServiceReleaseWorkersHandler := connect.NewUnaryHandlerSimple(
+		AllocatorServiceReleaseWorkersProcedure,
+		svc.ReleaseWorkers,
+		connect.WithSchema(allocatorServiceMethods.ByName("ReleaseWorkers")),
+		connect.WithHandlerOptions(opts...),
+	)
+	allocatorServiceListResetsHandler := connect.NewUnaryHandlerSimple(
+		AllocatorServiceListResetsProcedure,
+		svc.ListResets,
+		connect.WithSchema(allocatorServiceMethods.ByName("ListResets")),
+		connect.WithHandlerOptions(opts...),
+	)
 	allocatorServiceCreateSequenceHandler := connect.NewUnaryHandlerSimple(
 		AllocatorServiceCreateSequenceProcedure,
 		svc.CreateSequence,
@@ -158,6 +276,14 @@ func NewAllocatorServiceHandler(svc AllocatorServiceHandler, opts ...connect.Han
 		switch r.URL.Path {
 		case AllocatorServiceAllocateProcedure:
 			allocatorServiceAllocateHandler.ServeHTTP(w, r)
+		case AllocatorServiceReleaseProcedure:
+			allocatorServiceReleaseHandler.ServeHTTP(w, r)
+		case AllocatorServiceLeaseWorkersProcedure:
+			allocatorServiceLeaseWorkersHandler.ServeHTTP(w, r)
+		case AllocatorServiceReleaseWorkersProcedure:
+			allocatorServiceReleaseWorkersHandler.ServeHTTP(w, r)
+		case AllocatorServiceListResetsProcedure:
+			allocatorServiceListResetsHandler.ServeHTTP(w, r)
 		case AllocatorServiceCreateSequenceProcedure:
 			allocatorServiceCreateSequenceHandler.ServeHTTP(w, r)
 		case AllocatorServiceGetSequenceProcedure:
@@ -173,6 +299,22 @@ type UnimplementedAllocatorServiceHandler struct{}
 
 func (UnimplementedAllocatorServiceHandler) Allocate(context.Context, *AllocateRequest) (*AllocateResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("rangealloc.v1.AllocatorService.Allocate is not implemented"))
+}
+
+func (UnimplementedAllocatorServiceHandler) Release(context.Context, *ReleaseRequest) (*ReleaseResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("rangealloc.v1.AllocatorService.Release is not implemented"))
+}
+
+func (UnimplementedAllocatorServiceHandler) LeaseWorkers(context.Context, *LeaseWorkersRequest) (*LeaseWorkersResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("rangealloc.v1.AllocatorService.LeaseWorkers is not implemented"))
+}
+
+func (UnimplementedAllocatorServiceHandler) ReleaseWorkers(context.Context, *ReleaseWorkersRequest) (*ReleaseWorkersResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("rangealloc.v1.AllocatorService.ReleaseWorkers is not implemented"))
+}
+
+func (UnimplementedAllocatorServiceHandler) ListResets(context.Context, *ListResetsRequest) (*ListResetsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("rangealloc.v1.AllocatorService.ListResets is not implemented"))
 }
 
 func (UnimplementedAllocatorServiceHandler) CreateSequence(context.Context, *CreateSequenceRequest) (*CreateSequenceResponse, error) {

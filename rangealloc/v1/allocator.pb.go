@@ -102,9 +102,11 @@ func (x *AllocateRequest) GetAfter() int64 {
 }
 
 type AllocateResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Range         *Range                 `protobuf:"bytes,1,opt,name=range,proto3" json:"range,omitempty"`
-	ClusterId     string                 `protobuf:"bytes,2,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Range     *Range                 `protobuf:"bytes,1,opt,name=range,proto3" json:"range,omitempty"`
+	ClusterId string                 `protobuf:"bytes,2,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
+	// For a dense sequence: the name by which the range can be given back.
+	LeaseId       *string `protobuf:"bytes,3,opt,name=lease_id,json=leaseId,proto3,oneof" json:"lease_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -153,6 +155,525 @@ func (x *AllocateResponse) GetClusterId() string {
 	return ""
 }
 
+func (x *AllocateResponse) GetLeaseId() string {
+	if x != nil && x.LeaseId != nil {
+		return *x.LeaseId
+	}
+	return ""
+}
+
+type ReleaseRequest struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Sequence string                 `protobuf:"bytes,1,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	LeaseId  string                 `protobuf:"bytes,2,opt,name=lease_id,json=leaseId,proto3" json:"lease_id,omitempty"`
+	// Required. It and the rest of the lease will be granted again.
+	FirstUnused *int64 `protobuf:"varint,3,opt,name=first_unused,json=firstUnused,proto3,oneof" json:"first_unused,omitempty"`
+	// As in AllocateRequest.
+	ClusterId     string `protobuf:"bytes,4,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReleaseRequest) Reset() {
+	*x = ReleaseRequest{}
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReleaseRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReleaseRequest) ProtoMessage() {}
+
+func (x *ReleaseRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReleaseRequest.ProtoReflect.Descriptor instead.
+func (*ReleaseRequest) Descriptor() ([]byte, []int) {
+	return file_rangealloc_v1_allocator_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ReleaseRequest) GetSequence() string {
+	if x != nil {
+		return x.Sequence
+	}
+	return ""
+}
+
+func (x *ReleaseRequest) GetLeaseId() string {
+	if x != nil {
+		return x.LeaseId
+	}
+	return ""
+}
+
+func (x *ReleaseRequest) GetFirstUnused() int64 {
+	if x != nil && x.FirstUnused != nil {
+		return *x.FirstUnused
+	}
+	return 0
+}
+
+func (x *ReleaseRequest) GetClusterId() string {
+	if x != nil {
+		return x.ClusterId
+	}
+	return ""
+}
+
+type ReleaseResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// False if the lease was closed or forgotten already.
+	Released      bool   `protobuf:"varint,1,opt,name=released,proto3" json:"released,omitempty"`
+	ClusterId     string `protobuf:"bytes,2,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReleaseResponse) Reset() {
+	*x = ReleaseResponse{}
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReleaseResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReleaseResponse) ProtoMessage() {}
+
+func (x *ReleaseResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReleaseResponse.ProtoReflect.Descriptor instead.
+func (*ReleaseResponse) Descriptor() ([]byte, []int) {
+	return file_rangealloc_v1_allocator_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ReleaseResponse) GetReleased() bool {
+	if x != nil {
+		return x.Released
+	}
+	return false
+}
+
+func (x *ReleaseResponse) GetClusterId() string {
+	if x != nil {
+		return x.ClusterId
+	}
+	return ""
+}
+
+type LeaseWorkersRequest struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Sequence string                 `protobuf:"bytes,1,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	// How many workers. Zero or absent means one.
+	Count int32 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	// Required: the caller's time, in Unix milliseconds.
+	NowMs *int64 `protobuf:"varint,3,opt,name=now_ms,json=nowMs,proto3,oneof" json:"now_ms,omitempty"`
+	// How far that may be from the leader's. Zero or absent means 1,000.
+	MaxSkewMs int64 `protobuf:"varint,4,opt,name=max_skew_ms,json=maxSkewMs,proto3" json:"max_skew_ms,omitempty"`
+	// The lease to lengthen. Empty asks for a new one.
+	Renew string `protobuf:"bytes,5,opt,name=renew,proto3" json:"renew,omitempty"`
+	// As in AllocateRequest.
+	ClusterId     string `protobuf:"bytes,6,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LeaseWorkersRequest) Reset() {
+	*x = LeaseWorkersRequest{}
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LeaseWorkersRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LeaseWorkersRequest) ProtoMessage() {}
+
+func (x *LeaseWorkersRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LeaseWorkersRequest.ProtoReflect.Descriptor instead.
+func (*LeaseWorkersRequest) Descriptor() ([]byte, []int) {
+	return file_rangealloc_v1_allocator_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *LeaseWorkersRequest) GetSequence() string {
+	if x != nil {
+		return x.Sequence
+	}
+	return ""
+}
+
+func (x *LeaseWorkersRequest) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *LeaseWorkersRequest) GetNowMs() int64 {
+	if x != nil && x.NowMs != nil {
+		return *x.NowMs
+	}
+	return 0
+}
+
+func (x *LeaseWorkersRequest) GetMaxSkewMs() int64 {
+	if x != nil {
+		return x.MaxSkewMs
+	}
+	return 0
+}
+
+func (x *LeaseWorkersRequest) GetRenew() string {
+	if x != nil {
+		return x.Renew
+	}
+	return ""
+}
+
+func (x *LeaseWorkersRequest) GetClusterId() string {
+	if x != nil {
+		return x.ClusterId
+	}
+	return ""
+}
+
+type LeaseWorkersResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// After a renewal, the whole lease from its first tick.
+	Window        *Window `protobuf:"bytes,1,opt,name=window,proto3" json:"window,omitempty"`
+	Layout        *Layout `protobuf:"bytes,2,opt,name=layout,proto3" json:"layout,omitempty"`
+	ClusterId     string  `protobuf:"bytes,3,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LeaseWorkersResponse) Reset() {
+	*x = LeaseWorkersResponse{}
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LeaseWorkersResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LeaseWorkersResponse) ProtoMessage() {}
+
+func (x *LeaseWorkersResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LeaseWorkersResponse.ProtoReflect.Descriptor instead.
+func (*LeaseWorkersResponse) Descriptor() ([]byte, []int) {
+	return file_rangealloc_v1_allocator_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *LeaseWorkersResponse) GetWindow() *Window {
+	if x != nil {
+		return x.Window
+	}
+	return nil
+}
+
+func (x *LeaseWorkersResponse) GetLayout() *Layout {
+	if x != nil {
+		return x.Layout
+	}
+	return nil
+}
+
+func (x *LeaseWorkersResponse) GetClusterId() string {
+	if x != nil {
+		return x.ClusterId
+	}
+	return ""
+}
+
+type ReleaseWorkersRequest struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Sequence string                 `protobuf:"bytes,1,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	LeaseId  string                 `protobuf:"bytes,2,opt,name=lease_id,json=leaseId,proto3" json:"lease_id,omitempty"`
+	// Required: the last tick that was stamped, or any before the window if none was.
+	LastTick *int64 `protobuf:"varint,3,opt,name=last_tick,json=lastTick,proto3,oneof" json:"last_tick,omitempty"`
+	// As in AllocateRequest.
+	ClusterId     string `protobuf:"bytes,4,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReleaseWorkersRequest) Reset() {
+	*x = ReleaseWorkersRequest{}
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReleaseWorkersRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReleaseWorkersRequest) ProtoMessage() {}
+
+func (x *ReleaseWorkersRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReleaseWorkersRequest.ProtoReflect.Descriptor instead.
+func (*ReleaseWorkersRequest) Descriptor() ([]byte, []int) {
+	return file_rangealloc_v1_allocator_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *ReleaseWorkersRequest) GetSequence() string {
+	if x != nil {
+		return x.Sequence
+	}
+	return ""
+}
+
+func (x *ReleaseWorkersRequest) GetLeaseId() string {
+	if x != nil {
+		return x.LeaseId
+	}
+	return ""
+}
+
+func (x *ReleaseWorkersRequest) GetLastTick() int64 {
+	if x != nil && x.LastTick != nil {
+		return *x.LastTick
+	}
+	return 0
+}
+
+func (x *ReleaseWorkersRequest) GetClusterId() string {
+	if x != nil {
+		return x.ClusterId
+	}
+	return ""
+}
+
+type ReleaseWorkersResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// False if the lease was closed or taken over already.
+	Released      bool   `protobuf:"varint,1,opt,name=released,proto3" json:"released,omitempty"`
+	ClusterId     string `protobuf:"bytes,2,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReleaseWorkersResponse) Reset() {
+	*x = ReleaseWorkersResponse{}
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReleaseWorkersResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReleaseWorkersResponse) ProtoMessage() {}
+
+func (x *ReleaseWorkersResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReleaseWorkersResponse.ProtoReflect.Descriptor instead.
+func (*ReleaseWorkersResponse) Descriptor() ([]byte, []int) {
+	return file_rangealloc_v1_allocator_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *ReleaseWorkersResponse) GetReleased() bool {
+	if x != nil {
+		return x.Released
+	}
+	return false
+}
+
+func (x *ReleaseWorkersResponse) GetClusterId() string {
+	if x != nil {
+		return x.ClusterId
+	}
+	return ""
+}
+
+type ListResetsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The count of resets that the caller has dealt with.
+	Since uint64 `protobuf:"varint,1,opt,name=since,proto3" json:"since,omitempty"`
+	// As in AllocateRequest.
+	ClusterId     string `protobuf:"bytes,2,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListResetsRequest) Reset() {
+	*x = ListResetsRequest{}
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListResetsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListResetsRequest) ProtoMessage() {}
+
+func (x *ListResetsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListResetsRequest.ProtoReflect.Descriptor instead.
+func (*ListResetsRequest) Descriptor() ([]byte, []int) {
+	return file_rangealloc_v1_allocator_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ListResetsRequest) GetSince() uint64 {
+	if x != nil {
+		return x.Since
+	}
+	return 0
+}
+
+func (x *ListResetsRequest) GetClusterId() string {
+	if x != nil {
+		return x.ClusterId
+	}
+	return ""
+}
+
+type ListResetsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// For each sequence with a later reset, the count as of its last.
+	Sequences map[string]uint64 `protobuf:"bytes,1,rep,name=sequences,proto3" json:"sequences,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// The cluster's count of resets.
+	Resets        uint64 `protobuf:"varint,2,opt,name=resets,proto3" json:"resets,omitempty"`
+	ClusterId     string `protobuf:"bytes,3,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListResetsResponse) Reset() {
+	*x = ListResetsResponse{}
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListResetsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListResetsResponse) ProtoMessage() {}
+
+func (x *ListResetsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListResetsResponse.ProtoReflect.Descriptor instead.
+func (*ListResetsResponse) Descriptor() ([]byte, []int) {
+	return file_rangealloc_v1_allocator_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ListResetsResponse) GetSequences() map[string]uint64 {
+	if x != nil {
+		return x.Sequences
+	}
+	return nil
+}
+
+func (x *ListResetsResponse) GetResets() uint64 {
+	if x != nil {
+		return x.Resets
+	}
+	return 0
+}
+
+func (x *ListResetsResponse) GetClusterId() string {
+	if x != nil {
+		return x.ClusterId
+	}
+	return ""
+}
+
 type CreateSequenceRequest struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Name     string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -165,7 +686,7 @@ type CreateSequenceRequest struct {
 
 func (x *CreateSequenceRequest) Reset() {
 	*x = CreateSequenceRequest{}
-	mi := &file_rangealloc_v1_allocator_proto_msgTypes[2]
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -177,7 +698,7 @@ func (x *CreateSequenceRequest) String() string {
 func (*CreateSequenceRequest) ProtoMessage() {}
 
 func (x *CreateSequenceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_rangealloc_v1_allocator_proto_msgTypes[2]
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -190,7 +711,7 @@ func (x *CreateSequenceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateSequenceRequest.ProtoReflect.Descriptor instead.
 func (*CreateSequenceRequest) Descriptor() ([]byte, []int) {
-	return file_rangealloc_v1_allocator_proto_rawDescGZIP(), []int{2}
+	return file_rangealloc_v1_allocator_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *CreateSequenceRequest) GetName() string {
@@ -226,7 +747,7 @@ type CreateSequenceResponse struct {
 
 func (x *CreateSequenceResponse) Reset() {
 	*x = CreateSequenceResponse{}
-	mi := &file_rangealloc_v1_allocator_proto_msgTypes[3]
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -238,7 +759,7 @@ func (x *CreateSequenceResponse) String() string {
 func (*CreateSequenceResponse) ProtoMessage() {}
 
 func (x *CreateSequenceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_rangealloc_v1_allocator_proto_msgTypes[3]
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -251,7 +772,7 @@ func (x *CreateSequenceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateSequenceResponse.ProtoReflect.Descriptor instead.
 func (*CreateSequenceResponse) Descriptor() ([]byte, []int) {
-	return file_rangealloc_v1_allocator_proto_rawDescGZIP(), []int{3}
+	return file_rangealloc_v1_allocator_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *CreateSequenceResponse) GetSequence() *Sequence {
@@ -286,7 +807,7 @@ type GetSequenceRequest struct {
 
 func (x *GetSequenceRequest) Reset() {
 	*x = GetSequenceRequest{}
-	mi := &file_rangealloc_v1_allocator_proto_msgTypes[4]
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -298,7 +819,7 @@ func (x *GetSequenceRequest) String() string {
 func (*GetSequenceRequest) ProtoMessage() {}
 
 func (x *GetSequenceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_rangealloc_v1_allocator_proto_msgTypes[4]
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -311,7 +832,7 @@ func (x *GetSequenceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSequenceRequest.ProtoReflect.Descriptor instead.
 func (*GetSequenceRequest) Descriptor() ([]byte, []int) {
-	return file_rangealloc_v1_allocator_proto_rawDescGZIP(), []int{4}
+	return file_rangealloc_v1_allocator_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetSequenceRequest) GetName() string {
@@ -329,16 +850,18 @@ func (x *GetSequenceRequest) GetClusterId() string {
 }
 
 type GetSequenceResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Sequence      *Sequence              `protobuf:"bytes,1,opt,name=sequence,proto3" json:"sequence,omitempty"`
-	ClusterId     string                 `protobuf:"bytes,2,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Sequence  *Sequence              `protobuf:"bytes,1,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	ClusterId string                 `protobuf:"bytes,2,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
+	// The cluster's count of resets, for ListResets.
+	Resets        uint64 `protobuf:"varint,3,opt,name=resets,proto3" json:"resets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetSequenceResponse) Reset() {
 	*x = GetSequenceResponse{}
-	mi := &file_rangealloc_v1_allocator_proto_msgTypes[5]
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -350,7 +873,7 @@ func (x *GetSequenceResponse) String() string {
 func (*GetSequenceResponse) ProtoMessage() {}
 
 func (x *GetSequenceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_rangealloc_v1_allocator_proto_msgTypes[5]
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -363,7 +886,7 @@ func (x *GetSequenceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSequenceResponse.ProtoReflect.Descriptor instead.
 func (*GetSequenceResponse) Descriptor() ([]byte, []int) {
-	return file_rangealloc_v1_allocator_proto_rawDescGZIP(), []int{5}
+	return file_rangealloc_v1_allocator_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GetSequenceResponse) GetSequence() *Sequence {
@@ -380,6 +903,13 @@ func (x *GetSequenceResponse) GetClusterId() string {
 	return ""
 }
 
+func (x *GetSequenceResponse) GetResets() uint64 {
+	if x != nil {
+		return x.Resets
+	}
+	return 0
+}
+
 var File_rangealloc_v1_allocator_proto protoreflect.FileDescriptor
 
 const file_rangealloc_v1_allocator_proto_rawDesc = "" +
@@ -393,11 +923,62 @@ const file_rangealloc_v1_allocator_proto_rawDesc = "" +
 	"\n" +
 	"cluster_id\x18\x04 \x01(\tR\tclusterId\x12\x19\n" +
 	"\x05after\x18\x05 \x01(\x03H\x00R\x05after\x88\x01\x01B\b\n" +
-	"\x06_after\"]\n" +
+	"\x06_after\"\x8a\x01\n" +
 	"\x10AllocateResponse\x12*\n" +
 	"\x05range\x18\x01 \x01(\v2\x14.rangealloc.v1.RangeR\x05range\x12\x1d\n" +
 	"\n" +
-	"cluster_id\x18\x02 \x01(\tR\tclusterId\"\x7f\n" +
+	"cluster_id\x18\x02 \x01(\tR\tclusterId\x12\x1e\n" +
+	"\blease_id\x18\x03 \x01(\tH\x00R\aleaseId\x88\x01\x01B\v\n" +
+	"\t_lease_id\"\x9f\x01\n" +
+	"\x0eReleaseRequest\x12\x1a\n" +
+	"\bsequence\x18\x01 \x01(\tR\bsequence\x12\x19\n" +
+	"\blease_id\x18\x02 \x01(\tR\aleaseId\x12&\n" +
+	"\ffirst_unused\x18\x03 \x01(\x03H\x00R\vfirstUnused\x88\x01\x01\x12\x1d\n" +
+	"\n" +
+	"cluster_id\x18\x04 \x01(\tR\tclusterIdB\x0f\n" +
+	"\r_first_unused\"L\n" +
+	"\x0fReleaseResponse\x12\x1a\n" +
+	"\breleased\x18\x01 \x01(\bR\breleased\x12\x1d\n" +
+	"\n" +
+	"cluster_id\x18\x02 \x01(\tR\tclusterId\"\xc3\x01\n" +
+	"\x13LeaseWorkersRequest\x12\x1a\n" +
+	"\bsequence\x18\x01 \x01(\tR\bsequence\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x1a\n" +
+	"\x06now_ms\x18\x03 \x01(\x03H\x00R\x05nowMs\x88\x01\x01\x12\x1e\n" +
+	"\vmax_skew_ms\x18\x04 \x01(\x03R\tmaxSkewMs\x12\x14\n" +
+	"\x05renew\x18\x05 \x01(\tR\x05renew\x12\x1d\n" +
+	"\n" +
+	"cluster_id\x18\x06 \x01(\tR\tclusterIdB\t\n" +
+	"\a_now_ms\"\x93\x01\n" +
+	"\x14LeaseWorkersResponse\x12-\n" +
+	"\x06window\x18\x01 \x01(\v2\x15.rangealloc.v1.WindowR\x06window\x12-\n" +
+	"\x06layout\x18\x02 \x01(\v2\x15.rangealloc.v1.LayoutR\x06layout\x12\x1d\n" +
+	"\n" +
+	"cluster_id\x18\x03 \x01(\tR\tclusterId\"\x9d\x01\n" +
+	"\x15ReleaseWorkersRequest\x12\x1a\n" +
+	"\bsequence\x18\x01 \x01(\tR\bsequence\x12\x19\n" +
+	"\blease_id\x18\x02 \x01(\tR\aleaseId\x12 \n" +
+	"\tlast_tick\x18\x03 \x01(\x03H\x00R\blastTick\x88\x01\x01\x12\x1d\n" +
+	"\n" +
+	"cluster_id\x18\x04 \x01(\tR\tclusterIdB\f\n" +
+	"\n" +
+	"_last_tick\"S\n" +
+	"\x16ReleaseWorkersResponse\x12\x1a\n" +
+	"\breleased\x18\x01 \x01(\bR\breleased\x12\x1d\n" +
+	"\n" +
+	"cluster_id\x18\x02 \x01(\tR\tclusterId\"H\n" +
+	"\x11ListResetsRequest\x12\x14\n" +
+	"\x05since\x18\x01 \x01(\x04R\x05since\x12\x1d\n" +
+	"\n" +
+	"cluster_id\x18\x02 \x01(\tR\tclusterId\"\xd9\x01\n" +
+	"\x12ListResetsResponse\x12N\n" +
+	"\tsequences\x18\x01 \x03(\v20.rangealloc.v1.ListResetsResponse.SequencesEntryR\tsequences\x12\x16\n" +
+	"\x06resets\x18\x02 \x01(\x04R\x06resets\x12\x1d\n" +
+	"\n" +
+	"cluster_id\x18\x03 \x01(\tR\tclusterId\x1a<\n" +
+	"\x0eSequencesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"\x7f\n" +
 	"\x15CreateSequenceRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x123\n" +
 	"\bsettings\x18\x02 \x01(\v2\x17.rangealloc.v1.SettingsR\bsettings\x12\x1d\n" +
@@ -411,13 +992,19 @@ const file_rangealloc_v1_allocator_proto_rawDesc = "" +
 	"\x12GetSequenceRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
 	"\n" +
-	"cluster_id\x18\x02 \x01(\tR\tclusterId\"i\n" +
+	"cluster_id\x18\x02 \x01(\tR\tclusterId\"\x81\x01\n" +
 	"\x13GetSequenceResponse\x123\n" +
 	"\bsequence\x18\x01 \x01(\v2\x17.rangealloc.v1.SequenceR\bsequence\x12\x1d\n" +
 	"\n" +
-	"cluster_id\x18\x02 \x01(\tR\tclusterId2\x94\x02\n" +
+	"cluster_id\x18\x02 \x01(\tR\tclusterId\x12\x16\n" +
+	"\x06resets\x18\x03 \x01(\x04R\x06resets2\xe9\x04\n" +
 	"\x10AllocatorService\x12K\n" +
-	"\bAllocate\x12\x1e.rangealloc.v1.AllocateRequest\x1a\x1f.rangealloc.v1.AllocateResponse\x12]\n" +
+	"\bAllocate\x12\x1e.rangealloc.v1.AllocateRequest\x1a\x1f.rangealloc.v1.AllocateResponse\x12H\n" +
+	"\aRelease\x12\x1d.rangealloc.v1.ReleaseRequest\x1a\x1e.rangealloc.v1.ReleaseResponse\x12W\n" +
+	"\fLeaseWorkers\x12\".rangealloc.v1.LeaseWorkersRequest\x1a#.rangealloc.v1.LeaseWorkersResponse\x12]\n" +
+	"\x0eReleaseWorkers\x12$.rangealloc.v1.ReleaseWorkersRequest\x1a%.rangealloc.v1.ReleaseWorkersResponse\x12Q\n" +
+	"\n" +
+	"ListResets\x12 .rangealloc.v1.ListResetsRequest\x1a!.rangealloc.v1.ListResetsResponse\x12]\n" +
 	"\x0eCreateSequence\x12$.rangealloc.v1.CreateSequenceRequest\x1a%.rangealloc.v1.CreateSequenceResponse\x12T\n" +
 	"\vGetSequence\x12!.rangealloc.v1.GetSequenceRequest\x1a\".rangealloc.v1.GetSequenceResponseB7Z5github.com/allot-ids/allot/rangealloc/v1;rangeallocv1b\x06proto3"
 
@@ -433,34 +1020,56 @@ func file_rangealloc_v1_allocator_proto_rawDescGZIP() []byte {
 	return file_rangealloc_v1_allocator_proto_rawDescData
 }
 
-var file_rangealloc_v1_allocator_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_rangealloc_v1_allocator_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_rangealloc_v1_allocator_proto_goTypes = []any{
 	(*AllocateRequest)(nil),        // 0: rangealloc.v1.AllocateRequest
 	(*AllocateResponse)(nil),       // 1: rangealloc.v1.AllocateResponse
-	(*CreateSequenceRequest)(nil),  // 2: rangealloc.v1.CreateSequenceRequest
-	(*CreateSequenceResponse)(nil), // 3: rangealloc.v1.CreateSequenceResponse
-	(*GetSequenceRequest)(nil),     // 4: rangealloc.v1.GetSequenceRequest
-	(*GetSequenceResponse)(nil),    // 5: rangealloc.v1.GetSequenceResponse
-	(*Range)(nil),                  // 6: rangealloc.v1.Range
-	(*Settings)(nil),               // 7: rangealloc.v1.Settings
-	(*Sequence)(nil),               // 8: rangealloc.v1.Sequence
+	(*ReleaseRequest)(nil),         // 2: rangealloc.v1.ReleaseRequest
+	(*ReleaseResponse)(nil),        // 3: rangealloc.v1.ReleaseResponse
+	(*LeaseWorkersRequest)(nil),    // 4: rangealloc.v1.LeaseWorkersRequest
+	(*LeaseWorkersResponse)(nil),   // 5: rangealloc.v1.LeaseWorkersResponse
+	(*ReleaseWorkersRequest)(nil),  // 6: rangealloc.v1.ReleaseWorkersRequest
+	(*ReleaseWorkersResponse)(nil), // 7: rangealloc.v1.ReleaseWorkersResponse
+	(*ListResetsRequest)(nil),      // 8: rangealloc.v1.ListResetsRequest
+	(*ListResetsResponse)(nil),     // 9: rangealloc.v1.ListResetsResponse
+	(*CreateSequenceRequest)(nil),  // 10: rangealloc.v1.CreateSequenceRequest
+	(*CreateSequenceResponse)(nil), // 11: rangealloc.v1.CreateSequenceResponse
+	(*GetSequenceRequest)(nil),     // 12: rangealloc.v1.GetSequenceRequest
+	(*GetSequenceResponse)(nil),    // 13: rangealloc.v1.GetSequenceResponse
+	nil,                            // 14: rangealloc.v1.ListResetsResponse.SequencesEntry
+	(*Range)(nil),                  // 15: rangealloc.v1.Range
+	(*Window)(nil),                 // 16: rangealloc.v1.Window
+	(*Layout)(nil),                 // 17: rangealloc.v1.Layout
+	(*Settings)(nil),               // 18: rangealloc.v1.Settings
+	(*Sequence)(nil),               // 19: rangealloc.v1.Sequence
 }
 var file_rangealloc_v1_allocator_proto_depIdxs = []int32{
-	6, // 0: rangealloc.v1.AllocateResponse.range:type_name -> rangealloc.v1.Range
-	7, // 1: rangealloc.v1.CreateSequenceRequest.settings:type_name -> rangealloc.v1.Settings
-	8, // 2: rangealloc.v1.CreateSequenceResponse.sequence:type_name -> rangealloc.v1.Sequence
-	8, // 3: rangealloc.v1.GetSequenceResponse.sequence:type_name -> rangealloc.v1.Sequence
-	0, // 4: rangealloc.v1.AllocatorService.Allocate:input_type -> rangealloc.v1.AllocateRequest
-	2, // 5: rangealloc.v1.AllocatorService.CreateSequence:input_type -> rangealloc.v1.CreateSequenceRequest
-	4, // 6: rangealloc.v1.AllocatorService.GetSequence:input_type -> rangealloc.v1.GetSequenceRequest
-	1, // 7: rangealloc.v1.AllocatorService.Allocate:output_type -> rangealloc.v1.AllocateResponse
-	3, // 8: rangealloc.v1.AllocatorService.CreateSequence:output_type -> rangealloc.v1.CreateSequenceResponse
-	5, // 9: rangealloc.v1.AllocatorService.GetSequence:output_type -> rangealloc.v1.GetSequenceResponse
-	7, // [7:10] is the sub-list for method output_type
-	4, // [4:7] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	15, // 0: rangealloc.v1.AllocateResponse.range:type_name -> rangealloc.v1.Range
+	16, // 1: rangealloc.v1.LeaseWorkersResponse.window:type_name -> rangealloc.v1.Window
+	17, // 2: rangealloc.v1.LeaseWorkersResponse.layout:type_name -> rangealloc.v1.Layout
+	14, // 3: rangealloc.v1.ListResetsResponse.sequences:type_name -> rangealloc.v1.ListResetsResponse.SequencesEntry
+	18, // 4: rangealloc.v1.CreateSequenceRequest.settings:type_name -> rangealloc.v1.Settings
+	19, // 5: rangealloc.v1.CreateSequenceResponse.sequence:type_name -> rangealloc.v1.Sequence
+	19, // 6: rangealloc.v1.GetSequenceResponse.sequence:type_name -> rangealloc.v1.Sequence
+	0,  // 7: rangealloc.v1.AllocatorService.Allocate:input_type -> rangealloc.v1.AllocateRequest
+	2,  // 8: rangealloc.v1.AllocatorService.Release:input_type -> rangealloc.v1.ReleaseRequest
+	4,  // 9: rangealloc.v1.AllocatorService.LeaseWorkers:input_type -> rangealloc.v1.LeaseWorkersRequest
+	6,  // 10: rangealloc.v1.AllocatorService.ReleaseWorkers:input_type -> rangealloc.v1.ReleaseWorkersRequest
+	8,  // 11: rangealloc.v1.AllocatorService.ListResets:input_type -> rangealloc.v1.ListResetsRequest
+	10, // 12: rangealloc.v1.AllocatorService.CreateSequence:input_type -> rangealloc.v1.CreateSequenceRequest
+	12, // 13: rangealloc.v1.AllocatorService.GetSequence:input_type -> rangealloc.v1.GetSequenceRequest
+	1,  // 14: rangealloc.v1.AllocatorService.Allocate:output_type -> rangealloc.v1.AllocateResponse
+	3,  // 15: rangealloc.v1.AllocatorService.Release:output_type -> rangealloc.v1.ReleaseResponse
+	5,  // 16: rangealloc.v1.AllocatorService.LeaseWorkers:output_type -> rangealloc.v1.LeaseWorkersResponse
+	7,  // 17: rangealloc.v1.AllocatorService.ReleaseWorkers:output_type -> rangealloc.v1.ReleaseWorkersResponse
+	9,  // 18: rangealloc.v1.AllocatorService.ListResets:output_type -> rangealloc.v1.ListResetsResponse
+	11, // 19: rangealloc.v1.AllocatorService.CreateSequence:output_type -> rangealloc.v1.CreateSequenceResponse
+	13, // 20: rangealloc.v1.AllocatorService.GetSequence:output_type -> rangealloc.v1.GetSequenceResponse
+	14, // [14:21] is the sub-list for method output_type
+	7,  // [7:14] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_rangealloc_v1_allocator_proto_init() }
@@ -470,13 +1079,17 @@ func file_rangealloc_v1_allocator_proto_init() {
 	}
 	file_rangealloc_v1_sequence_proto_init()
 	file_rangealloc_v1_allocator_proto_msgTypes[0].OneofWrappers = []any{}
+	file_rangealloc_v1_allocator_proto_msgTypes[1].OneofWrappers = []any{}
+	file_rangealloc_v1_allocator_proto_msgTypes[2].OneofWrappers = []any{}
+	file_rangealloc_v1_allocator_proto_msgTypes[4].OneofWrappers = []any{}
+	file_rangealloc_v1_allocator_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rangealloc_v1_allocator_proto_rawDesc), len(file_rangealloc_v1_allocator_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -85,13 +85,18 @@ func (x *Range) GetIncrement() int64 {
 // Settings are a caller's choices for a sequence. An absent field takes its
 // default in CreateSequence, and keeps its value in UpdateSequence.
 type Settings struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Kind          string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
-	Start         *int64                 `protobuf:"varint,2,opt,name=start,proto3,oneof" json:"start,omitempty"`
-	Max           *int64                 `protobuf:"varint,3,opt,name=max,proto3,oneof" json:"max,omitempty"`
-	Increment     *int64                 `protobuf:"varint,4,opt,name=increment,proto3,oneof" json:"increment,omitempty"`
-	RangeSize     *int64                 `protobuf:"varint,5,opt,name=range_size,json=rangeSize,proto3,oneof" json:"range_size,omitempty"`
-	MaxRangeSize  *int64                 `protobuf:"varint,6,opt,name=max_range_size,json=maxRangeSize,proto3,oneof" json:"max_range_size,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "ranged" (the default), "dense", "ordered" or "snowflake".
+	Kind         string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	Start        *int64 `protobuf:"varint,2,opt,name=start,proto3,oneof" json:"start,omitempty"`
+	Max          *int64 `protobuf:"varint,3,opt,name=max,proto3,oneof" json:"max,omitempty"`
+	Increment    *int64 `protobuf:"varint,4,opt,name=increment,proto3,oneof" json:"increment,omitempty"`
+	RangeSize    *int64 `protobuf:"varint,5,opt,name=range_size,json=rangeSize,proto3,oneof" json:"range_size,omitempty"`
+	MaxRangeSize *int64 `protobuf:"varint,6,opt,name=max_range_size,json=maxRangeSize,proto3,oneof" json:"max_range_size,omitempty"`
+	// A snowflake sequence has these, and none of the numbers above.
+	Layout        *Layout  `protobuf:"bytes,7,opt,name=layout,proto3" json:"layout,omitempty"`
+	Workers       *Workers `protobuf:"bytes,8,opt,name=workers,proto3" json:"workers,omitempty"`
+	WindowMs      *int64   `protobuf:"varint,9,opt,name=window_ms,json=windowMs,proto3,oneof" json:"window_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -168,6 +173,306 @@ func (x *Settings) GetMaxRangeSize() int64 {
 	return 0
 }
 
+func (x *Settings) GetLayout() *Layout {
+	if x != nil {
+		return x.Layout
+	}
+	return nil
+}
+
+func (x *Settings) GetWorkers() *Workers {
+	if x != nil {
+		return x.Workers
+	}
+	return nil
+}
+
+func (x *Settings) GetWindowMs() int64 {
+	if x != nil && x.WindowMs != nil {
+		return *x.WindowMs
+	}
+	return 0
+}
+
+// Layout is how a Snowflake ID is cut up, from its high bits to its low.
+type Layout struct {
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	TimeBits     int32                  `protobuf:"varint,1,opt,name=time_bits,json=timeBits,proto3" json:"time_bits,omitempty"`
+	WorkerBits   int32                  `protobuf:"varint,2,opt,name=worker_bits,json=workerBits,proto3" json:"worker_bits,omitempty"`
+	SequenceBits int32                  `protobuf:"varint,3,opt,name=sequence_bits,json=sequenceBits,proto3" json:"sequence_bits,omitempty"`
+	TickMs       int64                  `protobuf:"varint,4,opt,name=tick_ms,json=tickMs,proto3" json:"tick_ms,omitempty"`
+	// The Unix time of tick 0.
+	EpochMs       int64 `protobuf:"varint,5,opt,name=epoch_ms,json=epochMs,proto3" json:"epoch_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Layout) Reset() {
+	*x = Layout{}
+	mi := &file_rangealloc_v1_sequence_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Layout) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Layout) ProtoMessage() {}
+
+func (x *Layout) ProtoReflect() protoreflect.Message {
+	mi := &file_rangealloc_v1_sequence_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Layout.ProtoReflect.Descriptor instead.
+func (*Layout) Descriptor() ([]byte, []int) {
+	return file_rangealloc_v1_sequence_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Layout) GetTimeBits() int32 {
+	if x != nil {
+		return x.TimeBits
+	}
+	return 0
+}
+
+func (x *Layout) GetWorkerBits() int32 {
+	if x != nil {
+		return x.WorkerBits
+	}
+	return 0
+}
+
+func (x *Layout) GetSequenceBits() int32 {
+	if x != nil {
+		return x.SequenceBits
+	}
+	return 0
+}
+
+func (x *Layout) GetTickMs() int64 {
+	if x != nil {
+		return x.TickMs
+	}
+	return 0
+}
+
+func (x *Layout) GetEpochMs() int64 {
+	if x != nil {
+		return x.EpochMs
+	}
+	return 0
+}
+
+// Workers is a block of worker numbers, both ends included.
+type Workers struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	First         int32                  `protobuf:"varint,1,opt,name=first,proto3" json:"first,omitempty"`
+	Last          int32                  `protobuf:"varint,2,opt,name=last,proto3" json:"last,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Workers) Reset() {
+	*x = Workers{}
+	mi := &file_rangealloc_v1_sequence_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Workers) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Workers) ProtoMessage() {}
+
+func (x *Workers) ProtoReflect() protoreflect.Message {
+	mi := &file_rangealloc_v1_sequence_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Workers.ProtoReflect.Descriptor instead.
+func (*Workers) Descriptor() ([]byte, []int) {
+	return file_rangealloc_v1_sequence_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Workers) GetFirst() int32 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *Workers) GetLast() int32 {
+	if x != nil {
+		return x.Last
+	}
+	return 0
+}
+
+// Window is the right to stamp IDs with some workers, from one tick to another,
+// both included.
+type Window struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	LeaseId       string                 `protobuf:"bytes,1,opt,name=lease_id,json=leaseId,proto3" json:"lease_id,omitempty"`
+	Workers       []int32                `protobuf:"varint,2,rep,packed,name=workers,proto3" json:"workers,omitempty"`
+	FirstTick     int64                  `protobuf:"varint,3,opt,name=first_tick,json=firstTick,proto3" json:"first_tick,omitempty"`
+	LastTick      int64                  `protobuf:"varint,4,opt,name=last_tick,json=lastTick,proto3" json:"last_tick,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Window) Reset() {
+	*x = Window{}
+	mi := &file_rangealloc_v1_sequence_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Window) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Window) ProtoMessage() {}
+
+func (x *Window) ProtoReflect() protoreflect.Message {
+	mi := &file_rangealloc_v1_sequence_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Window.ProtoReflect.Descriptor instead.
+func (*Window) Descriptor() ([]byte, []int) {
+	return file_rangealloc_v1_sequence_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Window) GetLeaseId() string {
+	if x != nil {
+		return x.LeaseId
+	}
+	return ""
+}
+
+func (x *Window) GetWorkers() []int32 {
+	if x != nil {
+		return x.Workers
+	}
+	return nil
+}
+
+func (x *Window) GetFirstTick() int64 {
+	if x != nil {
+		return x.FirstTick
+	}
+	return 0
+}
+
+func (x *Window) GetLastTick() int64 {
+	if x != nil {
+		return x.LastTick
+	}
+	return 0
+}
+
+// Snowflake is the state of a snowflake sequence.
+type Snowflake struct {
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	Layout       *Layout                `protobuf:"bytes,1,opt,name=layout,proto3" json:"layout,omitempty"`
+	Workers      *Workers               `protobuf:"bytes,2,opt,name=workers,proto3" json:"workers,omitempty"`
+	WindowMs     int64                  `protobuf:"varint,3,opt,name=window_ms,json=windowMs,proto3" json:"window_ms,omitempty"`
+	WorkersInUse int32                  `protobuf:"varint,4,opt,name=workers_in_use,json=workersInUse,proto3" json:"workers_in_use,omitempty"`
+	// When the layout runs out, in RFC 3339.
+	RunsOut       string `protobuf:"bytes,5,opt,name=runs_out,json=runsOut,proto3" json:"runs_out,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Snowflake) Reset() {
+	*x = Snowflake{}
+	mi := &file_rangealloc_v1_sequence_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Snowflake) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Snowflake) ProtoMessage() {}
+
+func (x *Snowflake) ProtoReflect() protoreflect.Message {
+	mi := &file_rangealloc_v1_sequence_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Snowflake.ProtoReflect.Descriptor instead.
+func (*Snowflake) Descriptor() ([]byte, []int) {
+	return file_rangealloc_v1_sequence_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Snowflake) GetLayout() *Layout {
+	if x != nil {
+		return x.Layout
+	}
+	return nil
+}
+
+func (x *Snowflake) GetWorkers() *Workers {
+	if x != nil {
+		return x.Workers
+	}
+	return nil
+}
+
+func (x *Snowflake) GetWindowMs() int64 {
+	if x != nil {
+		return x.WindowMs
+	}
+	return 0
+}
+
+func (x *Snowflake) GetWorkersInUse() int32 {
+	if x != nil {
+		return x.WorkersInUse
+	}
+	return 0
+}
+
+func (x *Snowflake) GetRunsOut() string {
+	if x != nil {
+		return x.RunsOut
+	}
+	return ""
+}
+
 // Sequence is a named source of IDs, and how far it has come.
 type Sequence struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
@@ -183,14 +488,16 @@ type Sequence struct {
 	// How many IDs lie between start and max.
 	Capacity uint64 `protobuf:"varint,9,opt,name=capacity,proto3" json:"capacity,omitempty"`
 	// How many of them can still be granted.
-	Remaining     uint64 `protobuf:"varint,10,opt,name=remaining,proto3" json:"remaining,omitempty"`
+	Remaining uint64 `protobuf:"varint,10,opt,name=remaining,proto3" json:"remaining,omitempty"`
+	// Present for a snowflake sequence, whose numbers above are then all zero.
+	Snowflake     *Snowflake `protobuf:"bytes,11,opt,name=snowflake,proto3" json:"snowflake,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Sequence) Reset() {
 	*x = Sequence{}
-	mi := &file_rangealloc_v1_sequence_proto_msgTypes[2]
+	mi := &file_rangealloc_v1_sequence_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -202,7 +509,7 @@ func (x *Sequence) String() string {
 func (*Sequence) ProtoMessage() {}
 
 func (x *Sequence) ProtoReflect() protoreflect.Message {
-	mi := &file_rangealloc_v1_sequence_proto_msgTypes[2]
+	mi := &file_rangealloc_v1_sequence_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -215,7 +522,7 @@ func (x *Sequence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sequence.ProtoReflect.Descriptor instead.
 func (*Sequence) Descriptor() ([]byte, []int) {
-	return file_rangealloc_v1_sequence_proto_rawDescGZIP(), []int{2}
+	return file_rangealloc_v1_sequence_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Sequence) GetName() string {
@@ -288,6 +595,13 @@ func (x *Sequence) GetRemaining() uint64 {
 	return 0
 }
 
+func (x *Sequence) GetSnowflake() *Snowflake {
+	if x != nil {
+		return x.Snowflake
+	}
+	return nil
+}
+
 var File_rangealloc_v1_sequence_proto protoreflect.FileDescriptor
 
 const file_rangealloc_v1_sequence_proto_rawDesc = "" +
@@ -296,7 +610,7 @@ const file_rangealloc_v1_sequence_proto_rawDesc = "" +
 	"\x05Range\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\x03R\x05first\x12\x12\n" +
 	"\x04last\x18\x02 \x01(\x03R\x04last\x12\x1c\n" +
-	"\tincrement\x18\x03 \x01(\x03R\tincrement\"\x84\x02\n" +
+	"\tincrement\x18\x03 \x01(\x03R\tincrement\"\x95\x03\n" +
 	"\bSettings\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x19\n" +
 	"\x05start\x18\x02 \x01(\x03H\x00R\x05start\x88\x01\x01\x12\x15\n" +
@@ -304,13 +618,40 @@ const file_rangealloc_v1_sequence_proto_rawDesc = "" +
 	"\tincrement\x18\x04 \x01(\x03H\x02R\tincrement\x88\x01\x01\x12\"\n" +
 	"\n" +
 	"range_size\x18\x05 \x01(\x03H\x03R\trangeSize\x88\x01\x01\x12)\n" +
-	"\x0emax_range_size\x18\x06 \x01(\x03H\x04R\fmaxRangeSize\x88\x01\x01B\b\n" +
+	"\x0emax_range_size\x18\x06 \x01(\x03H\x04R\fmaxRangeSize\x88\x01\x01\x12-\n" +
+	"\x06layout\x18\a \x01(\v2\x15.rangealloc.v1.LayoutR\x06layout\x120\n" +
+	"\aworkers\x18\b \x01(\v2\x16.rangealloc.v1.WorkersR\aworkers\x12 \n" +
+	"\twindow_ms\x18\t \x01(\x03H\x05R\bwindowMs\x88\x01\x01B\b\n" +
 	"\x06_startB\x06\n" +
 	"\x04_maxB\f\n" +
 	"\n" +
 	"_incrementB\r\n" +
 	"\v_range_sizeB\x11\n" +
-	"\x0f_max_range_size\"\x99\x02\n" +
+	"\x0f_max_range_sizeB\f\n" +
+	"\n" +
+	"_window_ms\"\x9f\x01\n" +
+	"\x06Layout\x12\x1b\n" +
+	"\ttime_bits\x18\x01 \x01(\x05R\btimeBits\x12\x1f\n" +
+	"\vworker_bits\x18\x02 \x01(\x05R\n" +
+	"workerBits\x12#\n" +
+	"\rsequence_bits\x18\x03 \x01(\x05R\fsequenceBits\x12\x17\n" +
+	"\atick_ms\x18\x04 \x01(\x03R\x06tickMs\x12\x19\n" +
+	"\bepoch_ms\x18\x05 \x01(\x03R\aepochMs\"3\n" +
+	"\aWorkers\x12\x14\n" +
+	"\x05first\x18\x01 \x01(\x05R\x05first\x12\x12\n" +
+	"\x04last\x18\x02 \x01(\x05R\x04last\"y\n" +
+	"\x06Window\x12\x19\n" +
+	"\blease_id\x18\x01 \x01(\tR\aleaseId\x12\x18\n" +
+	"\aworkers\x18\x02 \x03(\x05R\aworkers\x12\x1d\n" +
+	"\n" +
+	"first_tick\x18\x03 \x01(\x03R\tfirstTick\x12\x1b\n" +
+	"\tlast_tick\x18\x04 \x01(\x03R\blastTick\"\xca\x01\n" +
+	"\tSnowflake\x12-\n" +
+	"\x06layout\x18\x01 \x01(\v2\x15.rangealloc.v1.LayoutR\x06layout\x120\n" +
+	"\aworkers\x18\x02 \x01(\v2\x16.rangealloc.v1.WorkersR\aworkers\x12\x1b\n" +
+	"\twindow_ms\x18\x03 \x01(\x03R\bwindowMs\x12$\n" +
+	"\x0eworkers_in_use\x18\x04 \x01(\x05R\fworkersInUse\x12\x19\n" +
+	"\bruns_out\x18\x05 \x01(\tR\arunsOut\"\xd1\x02\n" +
 	"\bSequence\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x14\n" +
@@ -323,7 +664,8 @@ const file_rangealloc_v1_sequence_proto_rawDesc = "" +
 	"\x04next\x18\b \x01(\x03H\x00R\x04next\x88\x01\x01\x12\x1a\n" +
 	"\bcapacity\x18\t \x01(\x04R\bcapacity\x12\x1c\n" +
 	"\tremaining\x18\n" +
-	" \x01(\x04R\tremainingB\a\n" +
+	" \x01(\x04R\tremaining\x126\n" +
+	"\tsnowflake\x18\v \x01(\v2\x18.rangealloc.v1.SnowflakeR\tsnowflakeB\a\n" +
 	"\x05_nextB7Z5github.com/allot-ids/allot/rangealloc/v1;rangeallocv1b\x06proto3"
 
 var (
@@ -338,18 +680,27 @@ func file_rangealloc_v1_sequence_proto_rawDescGZIP() []byte {
 	return file_rangealloc_v1_sequence_proto_rawDescData
 }
 
-var file_rangealloc_v1_sequence_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_rangealloc_v1_sequence_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_rangealloc_v1_sequence_proto_goTypes = []any{
-	(*Range)(nil),    // 0: rangealloc.v1.Range
-	(*Settings)(nil), // 1: rangealloc.v1.Settings
-	(*Sequence)(nil), // 2: rangealloc.v1.Sequence
+	(*Range)(nil),     // 0: rangealloc.v1.Range
+	(*Settings)(nil),  // 1: rangealloc.v1.Settings
+	(*Layout)(nil),    // 2: rangealloc.v1.Layout
+	(*Workers)(nil),   // 3: rangealloc.v1.Workers
+	(*Window)(nil),    // 4: rangealloc.v1.Window
+	(*Snowflake)(nil), // 5: rangealloc.v1.Snowflake
+	(*Sequence)(nil),  // 6: rangealloc.v1.Sequence
 }
 var file_rangealloc_v1_sequence_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	2, // 0: rangealloc.v1.Settings.layout:type_name -> rangealloc.v1.Layout
+	3, // 1: rangealloc.v1.Settings.workers:type_name -> rangealloc.v1.Workers
+	2, // 2: rangealloc.v1.Snowflake.layout:type_name -> rangealloc.v1.Layout
+	3, // 3: rangealloc.v1.Snowflake.workers:type_name -> rangealloc.v1.Workers
+	5, // 4: rangealloc.v1.Sequence.snowflake:type_name -> rangealloc.v1.Snowflake
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_rangealloc_v1_sequence_proto_init() }
@@ -358,14 +709,14 @@ func file_rangealloc_v1_sequence_proto_init() {
 		return
 	}
 	file_rangealloc_v1_sequence_proto_msgTypes[1].OneofWrappers = []any{}
-	file_rangealloc_v1_sequence_proto_msgTypes[2].OneofWrappers = []any{}
+	file_rangealloc_v1_sequence_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rangealloc_v1_sequence_proto_rawDesc), len(file_rangealloc_v1_sequence_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
