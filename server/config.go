@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/allot-ids/allot/internal/remote"
+	"github.com/allot-ids/allot/server/internal/listen"
 )
 
 // Config describes a node. Name and DataDir are required; any other field that is
@@ -25,6 +26,8 @@ type Config struct {
 	Listen string
 	// Listener, if set, is used in place of Listen. The node closes it.
 	Listener net.Listener
+	// RedisListen is the HOST:PORT for the Redis protocol, which is off without one.
+	RedisListen string
 	// Advertise is where peers find the node. It defaults to where it listens.
 	Advertise string
 	// Peers gives, by member name, an address to dial in place of the recorded one.
@@ -111,19 +114,18 @@ func (c *Config) complete() error {
 	return raft.ValidateConfig(c.raft(raft.ServerID(c.Name)))
 }
 
-// listen opens the node's port, and settles the address that it advertises.
-func (c *Config) listen() (err error) {
-	if c.Listener == nil {
-		if c.Listener, err = net.Listen("tcp", c.Listen); err != nil {
-			return err
-		}
-	} else {
+// listen opens the node's ports, and settles the address that it advertises.
+func (c *Config) listen() (redis net.Listener, err error) {
+	if c.Listener != nil {
 		c.Listen = c.Listener.Addr().String()
 	}
-	if bound, ok := c.Listener.Addr().(*net.TCPAddr); ok && !bound.IP.IsLoopback() && !c.Insecure {
-		return fmt.Errorf("%s can be reached from other hosts, and without TLS anyone there could take or change IDs; "+
-			"pass --insecure to accept that", c.Listen)
+	if c.Listener, redis, err = (listen.Policy{Insecure: c.Insecure}).OpenBoth(c.Listen, c.Listener, c.RedisListen); err != nil {
+		return nil, err
 	}
+	return redis, c.settleAdvertise()
+}
+
+func (c *Config) settleAdvertise() (err error) {
 	if c.Advertise == "" {
 		host, _, _ := net.SplitHostPort(c.Listen)
 		_, port, _ := net.SplitHostPort(c.Listener.Addr().String())

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	pb "github.com/allot-ids/allot/rangealloc/v1"
+	"github.com/allot-ids/allot/server/internal/listen"
 )
 
 // catchUpWait covers the moment by which a healthy follower trails its leader.
@@ -48,10 +49,8 @@ func (n *Node) serveReady(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
 	}
-	serveOK(w, r)
+	listen.OK(w, r)
 }
-
-func serveOK(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") }
 
 // Check implements gRPC's health protocol.
 func (s *service) Check(ctx context.Context, req *grpchealth.CheckRequest) (*grpchealth.CheckResponse, error) {

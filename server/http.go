@@ -2,18 +2,16 @@ package server
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"net/http"
 	"time"
 
 	"connectrpc.com/connect"
 	"connectrpc.com/grpchealth"
 	"connectrpc.com/grpcreflect"
-	"github.com/hashicorp/go-hclog"
 
 	"github.com/allot-ids/allot/internal/wire"
 	pb "github.com/allot-ids/allot/rangealloc/v1"
+	"github.com/allot-ids/allot/server/internal/listen"
 	"github.com/allot-ids/allot/server/internal/peer"
 )
 
@@ -22,30 +20,19 @@ const (
 	// Init alone may carry a backup.
 	maxRestoreBytes    = 256 << 20
 	restoreReadTimeout = 5 * time.Minute
-	// drainTimeout outlasts leaderWait, so no request is cut off while it waits.
-	drainTimeout = leaderWait + time.Second
 )
 
+// serve opens the node to callers. Its own frontend is one of them, through a pipe
+// that stays open while the ports drain.
 func (n *Node) serve() {
-	protocols := new(http.Protocols)
-	protocols.SetHTTP1(true)
-	protocols.SetUnencryptedHTTP2(true)
-	n.http = &http.Server{
-		Handler:           n.routes(),
-		Protocols:         protocols,
-		ReadHeaderTimeout: 5 * time.Second,
-		ReadTimeout:       10 * time.Second,
-		IdleTimeout:       2 * time.Minute,
-		ErrorLog:          n.log.Named("http").StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug}),
-	}
-	n.tasks.Go(func() {
-		if err := n.http.Serve(n.config.Listener); !errors.Is(err, http.ErrServerClosed) {
-			n.failWith(fmt.Errorf("accepting connections: %w", err))
-		}
-	})
+	routes := n.routes()
+	n.ports = n.frontend.Serve(listen.HTTPServer(routes, n.log), n.config.Listener, n.redis, n.failWith)
+	own := listen.HTTPServer(routes, n.log)
+	n.tasks.Go(func() { _ = own.Serve(n.pipe) })
 	n.tasks.Go(func() {
 		<-n.running.Done()
-		_ = n.http.Close()
+		n.ports.Close()
+		_ = own.Close()
 	})
 }
 
@@ -75,8 +62,9 @@ func (n *Node) routes() http.Handler {
 	mux.Handle(grpcreflect.NewHandlerV1(reflector, limits))
 	mux.Handle(grpcreflect.NewHandlerV1Alpha(reflector, limits))
 	mux.Handle("GET "+peer.Path, n.transport)
-	mux.HandleFunc("GET /healthz", serveOK)
+	mux.HandleFunc("GET /healthz", listen.OK)
 	mux.HandleFunc("GET /readyz", n.serveReady)
+	n.frontend.Mount(mux)
 	return mux
 }
 
@@ -88,16 +76,6 @@ func sendReasons(next connect.UnaryFunc) connect.UnaryFunc {
 			return nil, wire.ToConnect(err)
 		}
 		return reply, nil
-	}
-}
-
-// drain stops accepting, and waits for the requests in flight. Raft's connections
-// are not among them, so those that were forwarded can still commit.
-func (n *Node) drain(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, drainTimeout)
-	defer cancel()
-	if err := n.http.Shutdown(ctx); err != nil {
-		n.log.Debug("closing connections that are still open", "error", err)
 	}
 }
 

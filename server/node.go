@@ -8,7 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
+	"net"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,9 +16,12 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 
+	"github.com/allot-ids/allot/client"
 	"github.com/allot-ids/allot/fsm"
 	"github.com/allot-ids/allot/internal/version"
 	"github.com/allot-ids/allot/server/internal/disk"
+	"github.com/allot-ids/allot/server/internal/frontend"
+	"github.com/allot-ids/allot/server/internal/listen"
 	"github.com/allot-ids/allot/server/internal/peer"
 )
 
@@ -37,7 +40,11 @@ type Node struct {
 	peers     *peers
 	group     *group
 	batcher   *batcher
-	http      *http.Server
+
+	frontend *frontend.Frontend
+	ports    *frontend.Ports
+	redis    net.Listener // nil without RedisListen
+	pipe     *listen.Pipe
 
 	// running ends when the node stops or fails.
 	running  context.Context
@@ -62,8 +69,13 @@ func Start(config Config) (*Node, error) {
 	n.running, n.stop = context.WithCancel(n.failure)
 	if err := n.start(); err != nil {
 		n.stop()
-		if n.config.Listener != nil {
-			_ = n.config.Listener.Close()
+		for _, listener := range []net.Listener{n.config.Listener, n.redis} {
+			if listener != nil {
+				_ = listener.Close()
+			}
+		}
+		if n.frontend != nil {
+			n.frontend.Close(context.Background())
 		}
 		if n.disk != nil {
 			_ = n.transport.Close()
@@ -81,10 +93,14 @@ func (n *Node) start() (err error) {
 	if err := n.config.complete(); err != nil {
 		return err
 	}
-	if err := n.config.listen(); err != nil {
+	if n.redis, err = n.config.listen(); err != nil {
 		return err
 	}
 	n.log = n.config.Logger
+	n.pipe = listen.NewPipe()
+	if n.frontend, err = frontend.New([]string{n.config.Advertise}, n.log, client.WithDialer(n.pipe.Dial)); err != nil {
+		return err
+	}
 	if n.disk, err = openDisk(n.config, n.failWith); err != nil {
 		return err
 	}
@@ -151,6 +167,9 @@ func (f strictFSM) Restore(from io.ReadCloser) error {
 // Address is the HOST:PORT that the node advertises.
 func (n *Node) Address() string { return n.config.Advertise }
 
+// RedisAddress is the HOST:PORT of the Redis protocol, or empty.
+func (n *Node) RedisAddress() string { return listen.Address(n.redis) }
+
 // Failed is closed when the node has met something that it cannot go on from,
 // such as a failing disk, and has cut itself off. Err then gives the cause.
 func (n *Node) Failed() <-chan struct{} { return n.failure.Done() }
@@ -172,7 +191,9 @@ func (n *Node) shutdown(ctx context.Context) error {
 			n.log.Warn("stopping without a successor", "error", err)
 		}
 	}
-	n.drain(ctx)
+	// Raft's connections are not drained, so the requests in flight can still commit.
+	n.ports.Drain(ctx)
+	n.frontend.Close(ctx)
 	n.stop()
 
 	closed := make(chan error, 1)

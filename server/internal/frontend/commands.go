@@ -1,0 +1,208 @@
+package frontend
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/redcon"
+
+	"github.com/allot-ids/allot/client"
+	"github.com/allot-ids/allot/internal/version"
+)
+
+const (
+	// redisVersion is what clients that choose features by version are told.
+	redisVersion   = "7.0.0"
+	maxQueuedBytes = 1 << 20
+)
+
+// session is one Redis connection.
+type session struct {
+	frontend *Frontend
+	out      *redcon.Writer
+	words    [][]byte // of the command in hand; they point into the read buffer
+	resp3    bool
+	over     bool
+
+	// Between MULTI and EXEC, which many clients put round a pipeline.
+	queueing    bool
+	queued      [][][]byte
+	queuedBytes int
+}
+
+// arities has the least and the most arguments of each command.
+var arities = map[string][2]int{
+	"INCR": {1, 1}, "INCRBY": {2, 2},
+	"MULTI": {0, 0}, "EXEC": {0, 0}, "DISCARD": {0, 0},
+	"HELLO": {0, 6}, "AUTH": {1, 2}, "SELECT": {1, 1}, "CLIENT": {1, 16}, "COMMAND": {0, 16}, "CONFIG": {1, 16}, "INFO": {0, 16},
+	"PING": {0, 1}, "ECHO": {1, 1}, "QUIT": {0, 0},
+}
+
+func (s *session) receive(words [][]byte) {
+	if len(words) == 2 && !s.queueing && (string(words[0]) == "INCR" || string(words[0]) == "incr") {
+		s.increment(words[1], 1) // nearly every command
+		return
+	}
+	name, args := strings.ToUpper(string(words[0])), words[1:]
+	arity, known := arities[name]
+	switch {
+	case name == "POST" || name == "HOST:":
+		s.over = true // a web page is trying to reach this port
+	case !known:
+		s.refuse("unknown command %.40q: allot serves INCR and INCRBY", words[0])
+	case len(args) < arity[0] || len(args) > arity[1]:
+		s.refuse("wrong number of arguments for '%s' command", strings.ToLower(name))
+	case name == "MULTI" || name == "EXEC" || name == "DISCARD":
+		s.transact(name)
+	case s.queueing:
+		s.enqueue(words)
+	default:
+		s.run(name, args)
+	}
+}
+
+func (s *session) run(name string, args [][]byte) {
+	switch name {
+	case "INCR":
+		s.increment(args[0], 1)
+	case "INCRBY":
+		if count, err := strconv.ParseInt(string(args[1]), 10, 64); err != nil {
+			s.refuse("value is not an integer or out of range")
+		} else {
+			s.increment(args[0], count)
+		}
+	case "PING", "ECHO":
+		if len(args) == 0 {
+			s.out.WriteString("PONG")
+		} else {
+			s.out.WriteBulk(args[0])
+		}
+	case "HELLO":
+		s.hello(args)
+	case "CLIENT":
+		s.client(strings.ToUpper(string(args[0])))
+	case "CONFIG":
+		s.config(args)
+	case "COMMAND":
+		s.out.WriteArray(0)
+	case "INFO":
+		s.out.WriteBulkString("# Server\r\nredis_version:" + redisVersion + "\r\nredis_mode:standalone\r\nallot_version:" + version.String() +
+			"\r\n\r\n# Persistence\r\nloading:0\r\n\r\n# Replication\r\nrole:master\r\n")
+	case "AUTH", "SELECT", "QUIT": // every database is the same one
+		s.over = name == "QUIT"
+		s.out.WriteString("OK")
+	}
+}
+
+func (s *session) increment(name []byte, count int64) {
+	var first int64
+	err := s.frontend.with(string(name), func(ctx context.Context, sequence *client.Sequence) (err error) {
+		first, err = sequence.Consecutive(ctx, count)
+		return err
+	})
+	if err != nil {
+		s.refuse("%s", err)
+		return
+	}
+	s.out.WriteInt64(first + (count - 1))
+}
+
+func (s *session) hello(args [][]byte) {
+	if len(args) > 0 {
+		if asked := string(args[0]); asked != "2" && asked != "3" {
+			s.out.WriteError("NOPROTO unsupported protocol version")
+			return
+		}
+		s.resp3 = string(args[0]) == "3"
+	}
+	protocol := 2
+	if s.resp3 {
+		protocol = 3
+	}
+	s.writeMap(5)
+	for _, text := range []string{"server", "allot", "version", redisVersion, "mode", "standalone", "role", "master", "proto"} {
+		s.out.WriteBulkString(text)
+	}
+	s.out.WriteInt(protocol)
+}
+
+func (s *session) client(subcommand string) {
+	if subcommand != "SETNAME" && subcommand != "SETINFO" {
+		s.refuse("unknown subcommand %.40q", subcommand)
+		return
+	}
+	s.out.WriteString("OK")
+}
+
+// config says that every parameter is empty, which redis-benchmark is content with.
+func (s *session) config(args [][]byte) {
+	if !strings.EqualFold(string(args[0]), "GET") {
+		s.refuse("unknown subcommand %.40q", args[0])
+		return
+	}
+	s.writeMap(len(args) - 1)
+	for _, parameter := range args[1:] {
+		s.out.WriteBulk(parameter)
+		s.out.WriteBulkString("")
+	}
+}
+
+// transact runs the queued commands in order. Other connections' may come between.
+func (s *session) transact(name string) {
+	queued, spoilt := s.queued, s.queuedBytes > maxQueuedBytes
+	switch {
+	case name == "MULTI" && s.queueing:
+		s.out.WriteError("ERR MULTI calls can not be nested")
+		return
+	case name != "MULTI" && !s.queueing:
+		s.refuse("%s without MULTI", name)
+		return
+	}
+	s.queueing, s.queued, s.queuedBytes = name == "MULTI", nil, 0
+	switch {
+	case name != "EXEC":
+		s.out.WriteString("OK")
+	case spoilt:
+		s.out.WriteError("EXECABORT Transaction discarded because of previous errors.")
+	default:
+		s.out.WriteArray(len(queued))
+		for _, words := range queued {
+			s.run(strings.ToUpper(string(words[0])), words[1:])
+		}
+	}
+}
+
+func (s *session) enqueue(words [][]byte) {
+	for _, word := range words {
+		s.queuedBytes += len(word)
+	}
+	if s.queuedBytes > maxQueuedBytes {
+		s.refuse("a transaction may have at most %d bytes", maxQueuedBytes)
+		return
+	}
+	kept := make([][]byte, len(words))
+	for i, word := range words {
+		kept[i] = bytes.Clone(word)
+	}
+	s.queued = append(s.queued, kept)
+	s.out.WriteString("QUEUED")
+}
+
+// refuse also spoils the transaction, if one is being queued.
+func (s *session) refuse(format string, args ...any) {
+	if s.queueing {
+		s.queued, s.queuedBytes = nil, maxQueuedBytes+1
+	}
+	s.out.WriteError("ERR " + fmt.Sprintf(format, args...))
+}
+
+func (s *session) writeMap(pairs int) {
+	if s.resp3 {
+		s.out.WriteRaw(fmt.Appendf(nil, "%%%d\r\n", pairs))
+	} else {
+		s.out.WriteArray(2 * pairs)
+	}
+}

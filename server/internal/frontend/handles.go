@@ -1,0 +1,126 @@
+package frontend
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/allot-ids/allot/client"
+	"github.com/allot-ids/allot/internal/remote"
+	"github.com/allot-ids/allot/internal/wire"
+	"github.com/allot-ids/allot/rangealloc"
+)
+
+const (
+	// A handle is closed after this many sweeps without a request.
+	idleSweeps    = 10
+	sweepInterval = time.Minute
+	// maxOpening bounds the memory that requests for unknown names can take.
+	maxOpening = 1024
+)
+
+// handles has an entry only for a sequence that exists, or is being looked up.
+type handles struct {
+	client *client.Client
+
+	mu      sync.RWMutex
+	byName  map[string]*handle
+	opening int
+}
+
+type handle struct {
+	opened   chan struct{} // closed once sequence or err is set
+	sequence atomic.Pointer[client.Sequence]
+	err      error
+	idle     atomic.Int32 // sweeps since the last request
+}
+
+func (hs *handles) with(ctx context.Context, name string, request func(context.Context, *client.Sequence) error) (err error) {
+	for range 2 { // a second time if the sweep closed the handle just then
+		hs.mu.RLock()
+		h := hs.byName[name]
+		hs.mu.RUnlock()
+		if h == nil || h.sequence.Load() == nil {
+			if h, err = hs.open(ctx, strings.Clone(name)); err != nil {
+				return err
+			}
+		}
+		if h.idle.Load() != 0 {
+			h.idle.Store(0)
+		}
+		err = request(ctx, h.sequence.Load())
+		if errors.Is(err, client.ErrNotFound) {
+			hs.close(ctx, name, h)
+		}
+		if !errors.Is(err, client.ErrClosed) {
+			break
+		}
+	}
+	return err
+}
+
+// open lets the requests for one name share one attempt.
+func (hs *handles) open(ctx context.Context, name string) (*handle, error) {
+	if err := rangealloc.CheckName(name); err != nil {
+		return nil, err
+	}
+	hs.mu.Lock()
+	h, begun := hs.byName[name]
+	if !begun {
+		if hs.opening == maxOpening {
+			hs.mu.Unlock()
+			return nil, wire.ErrOverloaded.Errorf("too many sequences are being looked up at once; try again")
+		}
+		h = &handle{opened: make(chan struct{})}
+		hs.byName[name] = h
+		hs.opening++
+	}
+	hs.mu.Unlock()
+	if begun {
+		select {
+		case <-h.opened:
+			return h, h.err
+		case <-ctx.Done():
+			return nil, remote.Unavailable(ctx, nil)
+		}
+	}
+
+	sequence, err := hs.client.Sequence(ctx, name)
+	hs.mu.Lock()
+	defer hs.mu.Unlock()
+	hs.opening--
+	if h.err = err; err != nil {
+		delete(hs.byName, name)
+	}
+	h.sequence.Store(sequence)
+	close(h.opened)
+	return h, err
+}
+
+func (hs *handles) sweep(ctx context.Context) {
+	idle := map[string]*handle{}
+	hs.mu.RLock()
+	for name, h := range hs.byName {
+		if h.sequence.Load() != nil && h.idle.Add(1) > idleSweeps {
+			idle[name] = h
+		}
+	}
+	hs.mu.RUnlock()
+	for name, h := range idle {
+		if h.idle.Load() > idleSweeps {
+			hs.close(ctx, name, h)
+		}
+	}
+}
+
+func (hs *handles) close(ctx context.Context, name string, h *handle) {
+	hs.mu.Lock()
+	if hs.byName[name] == h {
+		delete(hs.byName, name)
+	}
+	hs.mu.Unlock()
+	_ = h.sequence.Load().Close(ctx) // what is not given back is a gap
+}

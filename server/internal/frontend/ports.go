@@ -1,0 +1,59 @@
+package frontend
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+)
+
+// Ports are the listeners through which callers reach a Frontend.
+type Ports struct {
+	http       *http.Server
+	stopRedis  context.CancelFunc
+	redisEnded chan struct{}
+}
+
+// Serve runs an HTTP server, and the Redis protocol if that listener is not nil.
+// It calls fail if one of them stops by itself.
+func (f *Frontend) Serve(server *http.Server, listener, redis net.Listener, fail func(error)) *Ports {
+	p := &Ports{http: server, redisEnded: make(chan struct{})}
+	var serving context.Context
+	serving, p.stopRedis = context.WithCancel(f.running)
+	f.tasks.Go(func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			fail(fmt.Errorf("accepting connections: %w", err))
+		}
+	})
+	f.tasks.Go(func() {
+		defer close(p.redisEnded)
+		if redis == nil {
+			return
+		}
+		if err := f.serveRedis(serving, redis); err != nil {
+			fail(fmt.Errorf("accepting Redis connections: %w", err))
+		}
+	})
+	return p
+}
+
+// Drain stops accepting, lets the requests in flight finish for as long as they can
+// wait for the cluster, and closes the rest.
+func (p *Ports) Drain(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, longestWait)
+	defer cancel()
+	p.stopRedis()
+	_ = p.http.Shutdown(ctx)
+	select {
+	case <-p.redisEnded:
+	case <-ctx.Done():
+	}
+	p.Close()
+}
+
+// Close is Drain without the wait.
+func (p *Ports) Close() {
+	p.stopRedis()
+	_ = p.http.Close()
+}

@@ -1,0 +1,103 @@
+package frontend
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tidwall/redcon"
+)
+
+const (
+	maxCommandBytes = 64 << 10
+	// Pools keep Redis connections for long, and many clients never check them.
+	redisIdleTimeout = time.Hour
+	// redisIOTimeout is for the rest of a command, and for a reply to be taken.
+	redisIOTimeout = 10 * time.Second
+)
+
+// serveRedis speaks the Redis protocol until ctx ends. It then closes the listener,
+// answers the commands that it has read, and returns nil.
+func (f *Frontend) serveRedis(ctx context.Context, listener net.Listener) error {
+	var sessions sync.WaitGroup
+	defer sessions.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	for {
+		conn, err := listener.Accept()
+		switch {
+		case err == nil:
+			sessions.Go(func() { f.converse(ctx, conn) })
+		case ctx.Err() != nil:
+			return nil
+		case errors.Is(err, net.ErrClosed):
+			return err
+		default: // out of descriptors, say
+			time.Sleep(50 * time.Millisecond)
+		}
+	}
+}
+
+// converse answers all the commands that one read brought with one write.
+func (f *Frontend) converse(ctx context.Context, conn net.Conn) {
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now()) })()
+	s := &session{frontend: f, out: redcon.NewWriter(conn)}
+	input := make([]byte, 0, 4<<10)
+	for !s.over {
+		patience := redisIdleTimeout
+		if len(input) > 0 {
+			patience = redisIOTimeout
+		}
+		if conn.SetReadDeadline(time.Now().Add(patience)) != nil || ctx.Err() != nil {
+			return
+		}
+		input = slices.Grow(input, 1<<10)
+		n, err := conn.Read(input[len(input):cap(input)])
+		if err != nil {
+			return
+		}
+		rest, err := s.receiveAll(input[:len(input)+n])
+		if err != nil {
+			s.over = true
+			s.out.WriteError("ERR " + err.Error())
+		}
+		input = append(input[:0], rest...)
+		if conn.SetWriteDeadline(time.Now().Add(redisIOTimeout)) != nil || s.out.Flush() != nil {
+			return
+		}
+	}
+}
+
+// receiveAll returns the start of a command whose end has not arrived.
+func (s *session) receiveAll(input []byte) (rest []byte, err error) {
+	for complete := true; complete && !s.over; {
+		if complete, s.words, input, err = parse(input, s.words); err != nil {
+			return nil, err
+		}
+		if complete && len(s.words) > 0 {
+			s.receive(s.words)
+		}
+	}
+	if len(input) > maxCommandBytes {
+		return nil, fmt.Errorf("a command may have at most %d bytes", maxCommandBytes)
+	}
+	return input, nil
+}
+
+// parse is redcon's parser, which allocates nothing. Its server would buffer a
+// command without end.
+func parse(input []byte, scratch [][]byte) (complete bool, words [][]byte, rest []byte, err error) {
+	defer func() {
+		if recover() != nil { // it does not check a length before it slices
+			err = errors.New("protocol error: invalid length")
+		}
+	}()
+	complete, words, _, rest, err = redcon.ReadNextCommand(input, scratch)
+	return complete, words, rest, err
+}
