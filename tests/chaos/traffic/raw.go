@@ -43,6 +43,7 @@ func (r *raw) take(ctx context.Context, random *rand.Rand) ([]history.Grant, err
 		Sequence: r.sequence, Count: 1 + random.Int64N(maxCount), ClusterId: r.clusterID, After: r.after,
 	})
 	if err = wire.FromConnect(err); wire.Definite(err) {
+		r.after = nil // a rewind fails the run, but need not stall it
 		return nil, err
 	} else if reply == nil {
 		return nil, nil
