@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/allot-ids/allot/cmd/internal/cli"
 	"github.com/allot-ids/allot/internal/remote"
@@ -25,39 +26,43 @@ type console struct {
 	printer
 	cluster *remote.Cluster
 	timeout time.Duration
+	// The cluster was made of these, which an SDK client needs too.
+	endpoints   []string
+	credentials remote.Credentials
 }
 
 // clientCommand gives cmd the flags of every client command, and makes run its action.
 func clientCommand(cmd *cobra.Command, timeout time.Duration, run func(context.Context, *console, []string) error) *cobra.Command {
 	var (
-		c         = &console{timeout: timeout}
-		endpoints []string
-		token     string
-		files     tlsFiles
+		c     = &console{timeout: timeout}
+		files tlsFiles
 	)
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringArrayVar(&endpoints, "endpoints", []string{defaultEndpoints}, "the nodes to ask, as `HOST:PORT,...`")
+	endpointsFlag(flags, &c.endpoints)
 	flags.Var(cli.Duration(&c.timeout), "timeout", "how long to wait for each answer")
 	flags.BoolVar(&c.json, "json", false, "print JSON")
-	flags.StringVar(&token, "token", "", "the bearer token to send")
+	flags.StringVar(&c.credentials.Token, "token", "", "the bearer token to send")
 	flags.StringVar(&files.ca, "tls-ca", "", "use TLS, and trust the authority in this PEM `FILE`")
 	flags.StringVar(&files.cert, "tls-cert", "", "the client certificate, a PEM `FILE`")
 	flags.StringVar(&files.key, "tls-key", "", "the key of the client certificate, a PEM `FILE`")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		config, err := files.load()
-		if err != nil {
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if c.credentials.TLS, err = files.load(); err != nil {
 			return err
 		}
-		if c.cluster, err = remote.New(endpoints, remote.Credentials{Token: token, TLS: config}); err != nil {
+		if c.cluster, err = remote.New(c.endpoints, c.credentials); err != nil {
 			return cli.Usagef("%w", err)
 		}
 		defer c.cluster.Close()
 		return c.during(cmd, func() error { return run(cmd.Context(), c, args) })
 	}
 	return cmd
+}
+
+func endpointsFlag(flags *pflag.FlagSet, endpoints *[]string) {
+	flags.StringArrayVar(endpoints, "endpoints", []string{defaultEndpoints}, "the nodes to ask, as `HOST:PORT,...`")
 }
 
 // call makes a call that is harmless to repeat, within the timeout.

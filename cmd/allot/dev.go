@@ -165,6 +165,7 @@ func welcome(ctx context.Context, c *console, endpoints []string, nodes [][]any)
 	}
 	c.printf(`  %[1]s next %[2]s -n 3
   %[1]s status
+  curl http://%[3]s/v1/ids/%[2]s
   curl -H 'Content-Type: application/json' -d '{"sequence":"%[2]s","count":"100"}' \
     http://%[3]s/rangealloc.v1.AllocatorService/Allocate
 `, invokedAs(), devSequence, endpoints[0])

@@ -24,7 +24,8 @@ func initCommand() *cobra.Command {
 It waits for nodes that are still starting. Run again, it changes nothing.
 
 With --restore, the cluster carries on from a backup. A backup cannot know what was
-leased after it, so every sequence skips a margin of IDs.`,
+leased after it, so every sequence skips a margin of IDs, and a snowflake one waits
+out the windows that the old cluster may have granted.`,
 		Example: `  allot init --endpoints 10.0.0.1:7400,10.0.0.2:7400,10.0.0.3:7400
   allot init --restore allot-backup.json --margin 1000000000 --margin invoices=500 --dry-run`,
 	}
@@ -37,8 +38,8 @@ leased after it, so every sequence skips a margin of IDs.`,
 		case cmd.Flag("restore").Changed:
 			// An unset shell variable must not make a cluster that starts over.
 			return cli.Usagef("--restore needs the name of a file")
-		case len(resume.given) > 0 || resume.dryRun:
-			return cli.Usagef("--margin and --dry-run need --restore FILE")
+		case len(resume.given) > 0 || resume.wait > 0 || resume.dryRun:
+			return cli.Usagef("--margin, --wait and --dry-run need --restore FILE")
 		}
 		reply, err := initialise(ctx, c, nil)
 		if err != nil {

@@ -18,7 +18,7 @@ func leaseCommand() *cobra.Command {
 		Use:   "lease NAME",
 		Short: "Take one range, and print its first and last ID",
 		Long: `Take one range, and print "FIRST LAST". Both are yours, and so is every ID
-between them at the sequence's increment.`,
+between them at the sequence's increment. A snowflake sequence has no ranges.`,
 		Example: "  allot lease orders --count 100000",
 	}
 	var count int64
@@ -36,11 +36,12 @@ between them at the sequence's increment.`,
 	})
 }
 
-// allocate takes an exact grant. A retry after a lost answer leaves a gap.
+// allocate takes a grant. A retry after a lost answer leaves a gap.
 func allocate(ctx context.Context, c *console, req *pb.AllocateRequest) (*pb.AllocateResponse, error) {
 	return call(ctx, c, func(ctx context.Context, node *remote.Node) (*pb.AllocateResponse, error) {
 		grant, err := node.Allocator.Allocate(ctx, req)
-		if r := wire.ToRange(grant.GetRange()); err == nil && (!r.Valid() || req.GetCount() != 0 && r.Len() != uint64(req.GetCount())) {
+		r, asked := wire.ToRange(grant.GetRange()), uint64(req.GetCount())
+		if err == nil && (!r.Valid() || asked != 0 && (r.Len() > asked || r.Len() < asked && !req.GetAllowFewer())) {
 			return nil, fmt.Errorf("the answer %+v is not the range that was asked for", r)
 		}
 		return grant, err

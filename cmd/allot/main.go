@@ -30,8 +30,8 @@ code is 0 for success, 1 for a failure and 2 for a wrong command line.`,
   allot next demo -n 3`,
 		Version: version.String(),
 	},
-		devCommand(), serveCommand(), initCommand(), statusCommand(), memberCommand(),
-		sequenceCommand(), nextCommand(), leaseCommand(), backupCommand(), recoverCommand(),
+		devCommand(), serveCommand(), gatewayCommand(), initCommand(), statusCommand(), memberCommand(),
+		sequenceCommand(), nextCommand(), leaseCommand(), decodeCommand(), backupCommand(), recoverCommand(),
 		versionCommand(), completionCommand(),
 	)
 	root.SetVersionTemplate("allot {{.Version}}\n")

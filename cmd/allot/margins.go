@@ -1,9 +1,11 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -19,9 +21,13 @@ const (
 	startNote    = "A new sequence now needs an explicit --start, since its name may have been in use in the lost time."
 )
 
+// maxWait catches a slip of the finger: a wait cannot be shortened afterwards.
+const maxWait = 30 * 24 * time.Hour
+
 // resumption is the flags of a command that carries on from an old state.
 type resumption struct {
 	given  []string
+	wait   time.Duration
 	dryRun bool
 }
 
@@ -29,12 +35,21 @@ func resumptionFlags(flags *pflag.FlagSet) *resumption {
 	r := new(resumption)
 	// Commas do not separate margins: "orders=1,000" must not mean 1, and 0 for the rest.
 	flags.StringArrayVar(&r.given, "margin", nil, "the IDs to skip, as `N` for every sequence or NAME=N for one; repeatable")
+	flags.Var(cli.Value(&r.wait, "duration", parseWait), "wait", "how much longer than their window snowflake sequences wait")
 	flags.BoolVar(&r.dryRun, "dry-run", false, "print each sequence's next ID before and after, and change nothing")
 	return r
 }
 
+func parseWait(text string) (time.Duration, error) {
+	wait, err := parseMilliseconds(text)
+	if wait > maxWait {
+		return 0, errors.New("must be at most 720h")
+	}
+	return wait, err
+}
+
 func (r *resumption) margins() (fsm.Margins, error) {
-	margins := fsm.Margins{ByName: map[string]uint64{}}
+	margins := fsm.Margins{ByName: map[string]uint64{}, Until: time.Now().Add(r.wait)}
 	if len(r.given) == 0 {
 		return margins, cli.Usagef("missing --margin, the most IDs that a sequence may have leased in the lost time")
 	}
@@ -79,19 +94,27 @@ type descent struct {
 	Sequences []move `json:"sequences"`
 }
 
-// move has no next ID where the sequence is exhausted.
+// move has no next ID where the sequence is exhausted, or is a snowflake one.
 type move struct {
 	Name    string `json:"name"`
 	Deleted bool   `json:"deleted"`
 	Margin  uint64 `json:"margin,string"`
 	Before  *int64 `json:"before,string,omitempty"`
 	After   *int64 `json:"after,string,omitempty"`
+	// WaitsUntil is when a snowflake sequence leases workers again.
+	WaitsUntil time.Time `json:"waitsUntil,omitzero"`
 }
 
 func (r *resumption) descent(from string, moves []fsm.Move) descent {
 	d := descent{From: from, DryRun: r.dryRun, Sequences: make([]move, len(moves))}
 	for i, m := range moves {
-		d.Sequences[i] = move{m.Before.Name, m.Before.Deleted, m.Margin, wire.FromSequence(m.Before).Next, wire.FromSequence(m.After).Next}
+		d.Sequences[i] = move{
+			Name: m.Before.Name, Deleted: m.Before.Deleted, Margin: m.Margin,
+			Before: wire.FromSequence(m.Before).Next, After: wire.FromSequence(m.After).Next,
+		}
+		if pool := m.After.Pool; pool != nil {
+			d.Sequences[i].WaitsUntil = pool.Layout.TimeOf(pool.NotBefore)
+		}
 	}
 	return d
 }
@@ -106,7 +129,11 @@ func (p *printer) movesf(value any, moves []move, format string, args ...any) er
 		if m.Deleted {
 			m.Name += " (deleted)"
 		}
-		rows = append(rows, []any{m.Name, nextID(m.Before), m.Margin, nextID(m.After)})
+		if m.WaitsUntil.IsZero() {
+			rows = append(rows, []any{m.Name, nextID(m.Before), m.Margin, nextID(m.After)})
+		} else {
+			rows = append(rows, []any{m.Name, "", "", "waits until " + m.WaitsUntil.Format(milliTime)})
+		}
 	}
 	err := p.table(rows)
 	p.printf("\n"+format+"\n", args...)

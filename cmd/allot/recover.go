@@ -22,9 +22,9 @@ func recoverCommand() *cobra.Command {
 		Short: "Make a stopped survivor a cluster of one, when the quorum is lost for good",
 		Long: `Make a stopped survivor a cluster of one, when the quorum is lost for good.
 
-The survivor may have missed grants, so every sequence skips a margin of IDs. The
-cluster gets a new ID, and its old members cannot rejoin. If the command is
-interrupted, run it again.`,
+The survivor may have missed grants, so every sequence skips a margin of IDs, and a
+snowflake one waits out the windows that it may have missed. The cluster gets a new
+ID, and its old members cannot rejoin. If the command is interrupted, run it again.`,
 		Example: `  allot recover --data /var/lib/allot --margin 1000000000 --dry-run
   allot recover --data /var/lib/allot --margin 1000000000 --margin invoices=500 --yes`,
 	}

@@ -41,13 +41,22 @@ func restore(ctx context.Context, c *console, path string, resume *resumption) e
 		return c.movesf(result, result.Sequences, "The backup is of cluster %s, taken at %s. %s", result.From, taken, dryRunNote)
 	}
 
-	reply, err := initialise(ctx, c, &pb.Restore{File: file, Margin: margins.All, Margins: margins.ByName})
+	reply, err := initialise(ctx, c, &pb.Restore{File: file, Margin: margins.All, Margins: margins.ByName, WaitMs: resume.wait.Milliseconds()})
 	if err != nil {
 		return err
 	}
+	// The leader counted the wait from some moment of that call, so from now at the latest.
+	margins.Until = time.Now().Add(resume.wait)
+	if _, moves, err = backup.State.Descendant("", margins); err != nil {
+		return err
+	}
+	result.descent = resume.descent(result.From, moves)
 	result.ClusterID, result.Leader, result.Created = reply.GetClusterId(), reply.GetLeader(), reply.GetCreated()
 	defer c.notef("Changes made after %s are lost: repeat any sequence create, set, advance or delete.\n%s\n%s", taken, oldNodesNote, startNote)
 	if !result.Created {
+		for i := range result.Sequences {
+			result.Sequences[i].WaitsUntil = time.Time{} // it was counted from the first run
+		}
 		return c.resultf(result, "Cluster %s is already restored from this backup. The leader is %s.", result.ClusterID, result.Leader)
 	}
 	return c.movesf(result, result.Sequences, "Restored cluster %s from the backup of %s. The leader is %s.", result.ClusterID, result.From, result.Leader)

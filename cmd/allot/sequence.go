@@ -2,18 +2,18 @@ package main
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/allot-ids/allot/cmd/internal/cli"
 	"github.com/allot-ids/allot/internal/remote"
+	"github.com/allot-ids/allot/internal/wire"
 	"github.com/allot-ids/allot/rangealloc"
 	pb "github.com/allot-ids/allot/rangealloc/v1"
 )
 
-const heldIDsNote = "Applications' SDKs keep the IDs that they already hold, and hand them out until they restart or run out."
+const heldIDsNote = "Nodes and gateways drop the IDs that they hold within a second.\n" +
+	"Applications' SDKs keep the IDs that they already hold, and hand them out until they restart or run out."
 
 func sequenceCommand() *cobra.Command {
 	return group(&cobra.Command{
@@ -42,13 +42,28 @@ func sequenceCreateCommand() *cobra.Command {
 		Long: `Create a sequence. Creating one that exists succeeds and alters nothing.
 
 By default --max is 2^63-1, --range-size is 10000, and --max-range-size is 2^32.
-Neither size then exceeds a thousandth of the sequence.`,
+Neither size then exceeds a thousandth of the sequence. A dense sequence has a
+--range-size of 1000.
+
+A snowflake sequence has a layout in place of those numbers. By default it leases
+all of the layout's workers, each for a --window of 60s.`,
 		Example: `  allot sequence create orders
-  allot sequence create users --start 1000 --max js --range-size 500`,
+  allot sequence create users --start 1000 --max js --range-size 500
+  allot sequence create accounts --kind dense
+  allot sequence create events --kind snowflake --layout js --workers 0-15
+  allot sequence create traces --kind snowflake --bits 39,8,16 --tick 10ms --epoch 2025-06-01`,
 	}
 	settings := settingsFlags(cmd.Flags())
 	return namedCommand(cmd, func(ctx context.Context, c *console, name string) error {
-		reply, err := createSequence(ctx, c, name, settings)
+		set, err := settings()
+		if err != nil {
+			return err
+		}
+		// The wire cannot carry a layout that may only be decoded, so the server would not see it.
+		if _, err := rangealloc.New(name, set); err != nil {
+			return err
+		}
+		reply, err := createSequence(ctx, c, name, wire.FromSettings(set))
 		if err != nil {
 			return err
 		}
@@ -62,21 +77,29 @@ Neither size then exceeds a thousandth of the sequence.`,
 
 func sequenceSetCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "set NAME",
-		Short:   "Change a sequence's maximum or range sizes",
-		Example: "  allot sequence set orders --range-size 50000",
+		Use:   "set NAME",
+		Short: "Change a sequence's maximum, range sizes, workers or window",
+		Example: `  allot sequence set orders --range-size 50000
+  allot sequence set events --workers 0-511 --window 5m`,
 	}
 	settings := settingsFlags(cmd.Flags())
 	// These stay, so that the server can say why they never change.
-	for _, fixed := range []string{"kind", "start", "increment"} {
+	for _, fixed := range []string{"kind", "start", "increment", "layout", "bits", "tick", "epoch"} {
 		cmd.Flag(fixed).Hidden = true
 	}
 	return namedCommand(cmd, func(ctx context.Context, c *console, name string) error {
-		if proto.Equal(settings, new(pb.Settings)) {
-			return cli.Usagef("nothing to set: give --max, --range-size or --max-range-size")
+		set, err := settings()
+		if err != nil {
+			return err
+		}
+		if set == (rangealloc.Settings{}) {
+			return cli.Usagef("nothing to set: give --max, --range-size, --max-range-size, --workers or --window")
+		}
+		if _, err := rangealloc.New(name, rangealloc.Settings{Kind: rangealloc.Snowflake, Layout: set.Layout}); err != nil {
+			return err // as in create
 		}
 		reply, err := call(ctx, c, func(ctx context.Context, node *remote.Node) (*pb.UpdateSequenceResponse, error) {
-			return node.Admin.UpdateSequence(ctx, &pb.UpdateSequenceRequest{Name: name, Settings: settings})
+			return node.Admin.UpdateSequence(ctx, &pb.UpdateSequenceRequest{Name: name, Settings: wire.FromSettings(set)})
 		})
 		if err != nil {
 			return err
@@ -95,14 +118,7 @@ func sequenceListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if c.json {
-			return c.encode(listed("sequences", sequences))
-		}
-		rows := [][]any{{"NAME", "KIND", "NEXT", "MAX", "USED"}}
-		for _, s := range sequences {
-			rows = append(rows, []any{s.GetName(), s.GetKind(), nextID(s.Next), s.GetMax(), used(s)})
-		}
-		return c.table(rows)
+		return printSequences(c, sequences)
 	})
 }
 
@@ -197,40 +213,4 @@ func listSequences(ctx context.Context, c *console) ([]*pb.Sequence, error) {
 			return sequences, nil
 		}
 	}
-}
-
-func printSequence(c *console, s *pb.Sequence) error {
-	if c.json {
-		return c.encode(s)
-	}
-	return c.table([][]any{
-		{"Name:", s.GetName()},
-		{"Kind:", s.GetKind()},
-		{"Start:", s.GetStart()},
-		{"Max:", s.GetMax()},
-		{"Increment:", s.GetIncrement()},
-		{"Range size:", s.GetRangeSize()},
-		{"Max range size:", s.GetMaxRangeSize()},
-		{"Next:", nextID(s.Next)},
-		{"Remaining:", s.GetRemaining()},
-		{"Used:", used(s)},
-	})
-}
-
-func nextID(next *int64) any {
-	if next == nil {
-		return "exhausted"
-	}
-	return *next
-}
-
-func position(s *pb.Sequence) string {
-	if s.Next == nil {
-		return "It is exhausted."
-	}
-	return fmt.Sprintf("Its next ID is %d.", s.GetNext())
-}
-
-func used(s *pb.Sequence) string {
-	return fmt.Sprintf("%.1f%%", 100*float64(s.GetCapacity()-s.GetRemaining())/float64(s.GetCapacity()))
 }

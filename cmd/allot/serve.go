@@ -51,7 +51,7 @@ On SIGTERM or Ctrl-C it hands over the leadership, finishes its requests, and ex
 		if err != nil {
 			return err
 		}
-		return serve(ctx, node)
+		return serve(ctx, "node", node)
 	}
 	return cmd
 }
@@ -62,7 +62,7 @@ func nodeFlags(flags *pflag.FlagSet) *server.Config {
 	flags.StringVar(&c.DataDir, "data", "", "the `DIR` for the node's state (required)")
 	flags.StringVar(&c.Listen, "listen", c.Listen, "the `HOST:PORT` for callers and peers alike")
 	flags.StringVar(&c.Advertise, "advertise", "", "the `HOST:PORT` at which others reach this node (default: --listen)")
-	flags.BoolVar(&c.Insecure, "insecure", false, "listen beyond loopback without TLS")
+	exposureFlags(flags, &c.RedisListen, &c.Insecure)
 	flags.Var(cli.Duration(&c.HeartbeatTimeout), "heartbeat-timeout", "the silence after which a follower gives up on its leader")
 	flags.Var(cli.Duration(&c.ElectionTimeout), "election-timeout", "how long a candidate waits for votes (default: --heartbeat-timeout)")
 	flags.Var(cli.Duration(&c.PeerTimeout), "peer-timeout", "how long a Raft message to a peer may take")
@@ -72,6 +72,12 @@ func nodeFlags(flags *pflag.FlagSet) *server.Config {
 	flags.Var(cli.Number(&c.TrailingLogs, 1, math.MaxInt64), "trailing-logs", "the log entries to keep after a snapshot")
 	flags.Var(cli.Number(&c.MaxWaiting, 1, math.MaxInt32), "max-waiting", "the requests that may wait for a commit")
 	return c
+}
+
+// exposureFlags are those that a node and a gateway share.
+func exposureFlags(flags *pflag.FlagSet, redisListen *string, insecure *bool) {
+	flags.StringVar(redisListen, "redis-listen", "", "also serve IDs in the Redis protocol, at this `HOST:PORT`")
+	flags.BoolVar(insecure, "insecure", false, "listen beyond loopback without TLS")
 }
 
 func parsePeers(pairs []string) (map[string]string, error) {
@@ -93,14 +99,21 @@ func parsePeers(pairs []string) (map[string]string, error) {
 	return peers, nil
 }
 
-func serve(ctx context.Context, node *server.Node) error {
+// service is a running node or gateway.
+type service interface {
+	Failed() <-chan struct{}
+	Err() error
+	Shutdown(ctx context.Context) error
+}
+
+func serve(ctx context.Context, noun string, running service) error {
 	select {
-	case <-node.Failed():
+	case <-running.Failed():
 		// No shutdown: it could hang on the very disk that failed.
-		return fmt.Errorf("the node failed: %w", node.Err())
+		return fmt.Errorf("the %s failed: %w", noun, running.Err())
 	case <-ctx.Done():
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
 		defer cancel()
-		return node.Shutdown(ctx)
+		return running.Shutdown(ctx)
 	}
 }

@@ -1,45 +1,71 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/allot-ids/allot/cmd/internal/cli"
-	pb "github.com/allot-ids/allot/rangealloc/v1"
+	"github.com/allot-ids/allot/rangealloc"
 )
 
 var namedMaxima = map[string]int64{"int32": math.MaxInt32, "js": 1<<53 - 1}
 
-// settingsFlags returns the settings that the flags fill in. One that is not given
-// stays absent, so that the server chooses.
-func settingsFlags(flags *pflag.FlagSet) *pb.Settings {
-	set := new(pb.Settings)
-	flags.StringVar(&set.Kind, "kind", "", "what the IDs promise: ranged, the default")
+// settingsFlags returns a function that gives the settings, once the flags are
+// parsed. One that is not given stays absent, so that the server chooses.
+func settingsFlags(flags *pflag.FlagSet) func() (rangealloc.Settings, error) {
+	var set rangealloc.Settings
+	flags.StringVar((*string)(&set.Kind), "kind", "", "what the IDs promise: ranged (the default), dense, ordered or snowflake")
 	flags.Var(optionalNumber(&set.Start, 0), "start", "the first ID (default 1)")
 	flags.Var(optionalNumber(&set.Increment, 1), "increment", "the step between IDs (default 1)")
-	flags.Var(cli.Value(&set.Max, "N", parseMax), "max", "the highest ID: a number, int32, or js for 2^53-1")
+	flags.Var(optional(&set.Max, "N", parseMax), "max", "the highest ID: a number, int32, or js for 2^53-1")
 	flags.Var(optionalNumber(&set.RangeSize, 1), "range-size", "the IDs in a grant that names no count")
 	flags.Var(optionalNumber(&set.MaxRangeSize, 1), "max-range-size", "the IDs in the largest grant")
-	return set
+	choice := layoutFlags(flags, "twitter, discord, instagram, or js for 53 bits")
+	flags.Var(optional(&set.Workers, "A-B", parseWorkers), "workers", "the worker numbers that a snowflake sequence leases")
+	flags.Var(optional(&set.Window, "duration", parseMilliseconds), "window", "how long a snowflake sequence leases a worker for")
+	return func() (_ rangealloc.Settings, err error) {
+		set.Layout, err = choice.layout()
+		return set, err
+	}
 }
 
-// optionalNumber is a flag that leaves target nil unless it is given.
-func optionalNumber(target **int64, lowest int64) pflag.Value {
-	return cli.Value(target, "N", func(text string) (*int64, error) {
-		number, err := cli.ParseNumber(text, lowest, math.MaxInt64)
-		return &number, err
+// optional is a flag that leaves target nil unless it is given.
+func optional[T any](target **T, kind string, parse func(string) (T, error)) pflag.Value {
+	return cli.Value(target, kind, func(text string) (*T, error) {
+		parsed, err := parse(text)
+		return &parsed, err
 	})
 }
 
-func parseMax(text string) (*int64, error) {
+func optionalNumber(target **int64, lowest int64) pflag.Value {
+	return optional(target, "N", func(text string) (int64, error) { return cli.ParseNumber(text, lowest, math.MaxInt64) })
+}
+
+func parseMax(text string) (int64, error) {
 	if number, named := namedMaxima[text]; named {
-		return &number, nil
+		return number, nil
 	}
 	number, err := cli.ParseNumber(text, 0, math.MaxInt64)
 	if err != nil {
-		return nil, fmt.Errorf("%w, or int32, or js", err)
+		return 0, fmt.Errorf("%w, or int32, or js", err)
 	}
-	return &number, nil
+	return number, nil
+}
+
+func parseWorkers(text string) (rangealloc.Workers, error) {
+	from, to, block := strings.Cut(text, "-")
+	if !block {
+		to = from
+	}
+	first, firstErr := cli.ParseNumber(from, 0, math.MaxInt32)
+	last, lastErr := cli.ParseNumber(to, first, math.MaxInt32)
+	if cmp.Or(firstErr, lastErr) != nil {
+		return rangealloc.Workers{}, errors.New("must be one worker's number, or a rising block such as 0-511")
+	}
+	return rangealloc.Workers{First: int(first), Last: int(last)}, nil
 }

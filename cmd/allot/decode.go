@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot-ids/allot/cmd/internal/cli"
+	"github.com/allot-ids/allot/internal/wire"
+	"github.com/allot-ids/allot/rangealloc"
+)
+
+// milliTime is RFC 3339 to the millisecond, the finest that a layout has.
+const milliTime = "2006-01-02T15:04:05.000Z07:00"
+
+func decodeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "decode ID",
+		Short: "Take a Snowflake ID apart",
+		Long: `Print the time, the worker and the sequence number in a Snowflake ID.
+Only --sequence needs a cluster.`,
+		Example: `  allot decode 1050118621198921728 --layout twitter
+  allot decode 105011862119892172 --sequence events`,
+	}
+	choice := layoutFlags(cmd.Flags(), "default, twitter, discord, instagram, sonyflake or js")
+	name := cmd.Flags().String("sequence", "", "use the layout of the sequence with this `NAME`")
+	return clientCommand(cmd, defaultTimeout, func(ctx context.Context, c *console, args []string) error {
+		id, err := cli.ParseNumber(args[0], 0, math.MaxInt64)
+		if err != nil {
+			return cli.Usagef("bad ID %q: it %w", args[0], err)
+		}
+		layout, err := choice.layout()
+		switch {
+		case err != nil:
+			return err
+		case (layout == nil) == (*name == ""):
+			return cli.Usagef("give either --layout or --sequence, to say how the ID is cut up")
+		case layout == nil:
+			if layout, err = layoutOf(ctx, c, *name); err != nil {
+				return err
+			}
+		}
+		parts, err := layout.Decode(id)
+		if err != nil {
+			return err
+		}
+		if c.json {
+			return c.encode(parts)
+		}
+		return c.table([][]any{{"Time:", parts.Time.Format(milliTime)}, {"Worker:", parts.Worker}, {"Sequence:", parts.Sequence}})
+	})
+}
+
+func layoutOf(ctx context.Context, c *console, name string) (*rangealloc.Layout, error) {
+	if err := rangealloc.CheckName(name); err != nil {
+		return nil, cli.Usagef("%w", err)
+	}
+	found, err := getSequence(ctx, c, name)
+	if err != nil {
+		return nil, err
+	}
+	layout := wire.ToLayout(found.GetSequence().GetSnowflake().GetLayout())
+	if layout == nil {
+		return nil, fmt.Errorf("sequence %q is %s, and only the IDs of a snowflake one have parts", name, found.GetSequence().GetKind())
+	}
+	return layout, nil
+}

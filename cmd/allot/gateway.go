@@ -1,0 +1,43 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/allot-ids/allot/cmd/internal/cli"
+	"github.com/allot-ids/allot/internal/remote"
+	"github.com/allot-ids/allot/server/gateway"
+)
+
+func gatewayCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "gateway",
+		Short: "Serve IDs over HTTP and the Redis protocol, apart from the cluster",
+		Long: `Serve IDs over HTTP and the Redis protocol, apart from the cluster. A gateway
+keeps no state, so any number can run. Each starts while the cluster is down,
+and serves through an outage from the IDs that it holds.
+
+On SIGTERM or Ctrl-C it finishes its requests, gives back what it can, and exits 0.`,
+		Example: `  allot gateway --redis-listen 127.0.0.1:6380
+  allot gateway --endpoints 10.0.0.1:7400,10.0.0.2:7400,10.0.0.3:7400 --listen 0.0.0.0:7410 --insecure`,
+	}
+	var config gateway.Config
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	endpointsFlag(flags, &config.Endpoints)
+	flags.StringVar(&config.Listen, "listen", gateway.DefaultListen, "the `HOST:PORT` for HTTP")
+	exposureFlags(flags, &config.RedisListen, &config.Insecure)
+	logging := cli.LoggingFlags(flags)
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if _, err := remote.New(config.Endpoints, remote.Credentials{}); err != nil {
+			return cli.Usagef("%w", err)
+		}
+		config.Logger = logging.Logger("gateway", cmd.ErrOrStderr())
+		running, err := gateway.Start(config)
+		if err != nil {
+			return err
+		}
+		return serve(cmd.Context(), "gateway", running)
+	}
+	return cmd
+}
