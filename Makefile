@@ -8,10 +8,10 @@ TOOL_protoc-gen-go         := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36
 TOOL_protoc-gen-connect-go := connectrpc.com/connect/cmd/protoc-gen-connect-go@v1.21.1
 GENERATORS := .bin/buf .bin/protoc-gen-go .bin/protoc-gen-connect-go
 
-.PHONY: help build run test race chaos fuzz demo lint generate FORCE
+.PHONY: help build run test test-clients race chaos fuzz demo lint generate FORCE
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/allot
 	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/allot ./cmd/allot
@@ -21,6 +21,9 @@ run: build ## Start three nodes on this machine; Ctrl-C stops them
 
 test: ## Run the tests
 	go test ./...
+
+test-clients: ## Run the gateway's examples (needs curl, redis-tools and python3-redis)
+	go test -tags clients -count=1 ./tests/clients
 
 race: ## Run the tests, and the nodes they start, under the race detector (needs a C compiler)
 	CGO_ENABLED=1 go test -race ./...
