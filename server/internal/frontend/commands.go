@@ -2,7 +2,9 @@ package frontend
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -16,7 +18,9 @@ import (
 const (
 	// redisVersion is what clients that choose features by version are told.
 	redisVersion   = "7.0.0"
-	maxQueuedBytes = 1 << 20
+	maxQueuedBytes = 4 << 20
+	// wordOverhead is what a queued word takes, even an empty one.
+	wordOverhead = 24
 )
 
 // session is one Redis connection.
@@ -26,6 +30,9 @@ type session struct {
 	words    [][]byte // of the command in hand; they point into the read buffer
 	resp3    bool
 	over     bool
+	// expired is a deadline that a command ran into. The rest of its pipeline gets
+	// only IDs in hand, or each command would wait out the outage in turn.
+	expired *deadline
 
 	// Between MULTI and EXEC, which many clients put round a pipeline.
 	queueing    bool
@@ -99,11 +106,15 @@ func (s *session) run(name string, args [][]byte) {
 
 func (s *session) increment(name []byte, count int64) {
 	var first int64
-	err := s.frontend.with(string(name), func(ctx context.Context, sequence *client.Sequence) (err error) {
+	wait := cmp.Or(s.expired, s.frontend.deadline.Load())
+	err := s.frontend.handles.with(wait.Context, string(name), func(ctx context.Context, sequence *client.Sequence) (err error) {
 		first, err = sequence.Consecutive(ctx, count)
 		return err
 	})
 	if err != nil {
+		if errors.Is(err, client.ErrUnavailable) {
+			s.expired = wait
+		}
 		s.refuse("%s", err)
 		return
 	}
@@ -176,10 +187,15 @@ func (s *session) transact(name string) {
 }
 
 func (s *session) enqueue(words [][]byte) {
+	spoilt := s.queuedBytes > maxQueuedBytes // EXEC will say so
 	for _, word := range words {
-		s.queuedBytes += len(word)
+		s.queuedBytes += wordOverhead + len(word)
 	}
-	if s.queuedBytes > maxQueuedBytes {
+	switch {
+	case spoilt:
+		s.out.WriteString("QUEUED")
+		return
+	case s.queuedBytes > maxQueuedBytes:
 		s.refuse("a transaction may have at most %d bytes", maxQueuedBytes)
 		return
 	}

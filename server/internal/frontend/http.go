@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"connectrpc.com/connect"
 
@@ -20,6 +21,8 @@ const (
 	// Replies above bulkCount IDs take memory, so only so many are made at once.
 	bulkCount      = 1000
 	maxBulkReplies = 32
+	// bulkTimeout keeps a caller that does not read from holding its place for ever.
+	bulkTimeout = 30 * time.Second
 )
 
 // Header values that every reply shares, to spare it their allocation.
@@ -67,6 +70,7 @@ func (f *Frontend) writeIDs(w http.ResponseWriter, r *http.Request, name string)
 		select {
 		case f.bulk <- struct{}{}:
 			defer func() { <-f.bulk }()
+			_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(bulkTimeout))
 		default:
 			return wire.ErrOverloaded.Errorf("too many large requests at once; try again")
 		}

@@ -1,6 +1,7 @@
 package frontend
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,8 @@ import (
 
 const (
 	maxCommandBytes = 64 << 10
+	// redcon takes memory by the square of the length of a command typed as a line.
+	maxInlineBytes = 1 << 10
 	// Pools keep Redis connections for long, and many clients never check them.
 	redisIdleTimeout = time.Hour
 	// redisIOTimeout is for the rest of a command, and for a reply to be taken.
@@ -76,6 +79,7 @@ func (f *Frontend) converse(ctx context.Context, conn net.Conn) {
 
 // receiveAll returns the start of a command whose end has not arrived.
 func (s *session) receiveAll(input []byte) (rest []byte, err error) {
+	s.expired = nil
 	for complete := true; complete && !s.over; {
 		if complete, s.words, input, err = parse(input, s.words); err != nil {
 			return nil, err
@@ -93,6 +97,9 @@ func (s *session) receiveAll(input []byte) (rest []byte, err error) {
 // parse is redcon's parser, which allocates nothing. Its server would buffer a
 // command without end.
 func parse(input []byte, scratch [][]byte) (complete bool, words [][]byte, rest []byte, err error) {
+	if len(input) > maxInlineBytes && input[0] != '*' && bytes.IndexByte(input[:maxInlineBytes], '\n') < 0 {
+		return false, nil, nil, fmt.Errorf("an inline command may have at most %d bytes", maxInlineBytes)
+	}
 	defer func() {
 		if recover() != nil { // it does not check a length before it slices
 			err = errors.New("protocol error: invalid length")
