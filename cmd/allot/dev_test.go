@@ -31,6 +31,9 @@ func TestDevStopsOnCtrlCAndContinuesAboveTheLastID(t *testing.T) {
 
 	moved := startDev(t, dir)
 	moved.expectNext("2\n")
+	if got := fetch(t, moved.await(`curl (\S+/v1/ids/demo)`)[1]); got != "3\n" {
+		t.Errorf("the suggested URL gave %q, want 3", got)
+	}
 	moved.stop(moved.process.Process.Pid, syscall.SIGTERM)
 }
 

@@ -2,15 +2,19 @@ package main
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/spf13/cobra"
@@ -34,6 +38,8 @@ func TestMain(m *testing.M) {
 //	node NAME                 start an empty node, and set $NAME to its address
 //	stop-node NAME            stop such a node
 //	exits CODE COMMAND...     run a command that must exit with CODE
+//	give-back NAME FILE ID    release the lease in FILE, from ID on
+//	waits DURATION            the last output says "until" a time about that far ahead
 //
 // $REFUSING, $SILENT and $WEB are addresses at which no node is.
 func TestScripts(t *testing.T) {
@@ -59,7 +65,9 @@ func TestScripts(t *testing.T) {
 				cluster := servertest.Start(ts.Value(testKey{}).(testing.TB), sequences...)
 				ts.Setenv("ALLOT_ENDPOINTS", strings.Join(cluster.Endpoints(), ","))
 			},
-			"node": startNode,
+			"node":      startNode,
+			"give-back": giveBack,
+			"waits":     expectWait,
 			"stop-node": func(ts *testscript.TestScript, _ bool, args []string) {
 				stopNode(ts, args[0])
 			},
@@ -91,6 +99,33 @@ func stopNode(ts *testscript.TestScript, name string) {
 	if node, running := nodes[name]; running {
 		delete(nodes, name)
 		ts.Check(node.Shutdown(ts.Value(testKey{}).(testing.TB).Context()))
+	}
+}
+
+func giveBack(ts *testscript.TestScript, _ bool, args []string) {
+	var lease struct{ LeaseID string }
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile(args[1])), &lease))
+	node, _, _ := strings.Cut(ts.Getenv("ALLOT_ENDPOINTS"), ",")
+	request := fmt.Sprintf(`{"sequence":%q,"leaseId":%q,"firstUnused":%q}`, args[0], lease.LeaseID, args[2])
+	reply, err := http.Post("http://"+node+"/rangealloc.v1.AllocatorService/Release", "application/json", strings.NewReader(request))
+	ts.Check(err)
+	defer reply.Body.Close()
+	if reply.StatusCode != http.StatusOK {
+		ts.Fatalf("Release: %s", reply.Status)
+	}
+}
+
+func expectWait(ts *testscript.TestScript, _ bool, args []string) {
+	want, err := time.ParseDuration(args[0])
+	ts.Check(err)
+	match := regexp.MustCompile(`(?i)until\W+(\d[\w:.-]+Z)`).FindStringSubmatch(ts.ReadFile("stdout") + ts.ReadFile("stderr"))
+	if match == nil {
+		ts.Fatalf("the output names no time")
+	}
+	until, err := time.Parse(time.RFC3339, match[1])
+	ts.Check(err)
+	if got := time.Until(until).Round(time.Hour); got != want {
+		ts.Fatalf("the wait is %s, want %s", got, want)
 	}
 }
 
