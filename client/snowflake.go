@@ -55,10 +55,7 @@ func (s *stamper) take(ctx context.Context, want uint64) (rangealloc.Range, erro
 		// look like a clock that stepped back.
 		w := s.current.Load()
 		position := w.position.Load()
-		now := s.options.clock()
-		if w.lead != 0 {
-			now = now.Add(w.lead)
-		}
+		now := w.led(s.options.clock())
 		tick := s.layout.TickAt(now)
 
 		var err error
@@ -167,7 +164,7 @@ func (s *stamper) stats() Stats {
 	w, stats := s.current.Load(), s.counts
 	stats.Issued += w.issued.Load()
 	if !s.closed {
-		stats.Runway = w.left(s.options.clock().Add(w.lead))
+		stats.Runway = w.left(w.led(s.options.clock()))
 		stats.InHand = uint64(stats.Runway.Milliseconds()/s.layout.TickMillis) * uint64(w.slots)
 	}
 	return stats
@@ -230,7 +227,7 @@ func (s *stamper) extend(lastTick int64) {
 	}
 	s.halfway = time.AfterFunc(w.extend(lastTick, s.options.clock()), func() {
 		if w.issued.Load() != issued {
-			s.renew(w, s.options.clock().Add(w.lead))
+			s.renew(w, w.led(s.options.clock()))
 		}
 	})
 }

@@ -28,8 +28,10 @@ type window struct {
 	firstTick int64
 	slots     int64
 	slotBits  int
-	// lead is added to a clock that is a little behind the window's start.
-	lead time.Duration
+	// lead is how far the clock was behind the window's start, and caughtUpAt is
+	// the Unix nanosecond at which that has worn off.
+	lead       time.Duration
+	caughtUpAt int64
 
 	lastTick atomic.Int64
 	renewAt  atomic.Int64 // whoever stamps this tick, or a later one, starts the renewal
@@ -47,8 +49,18 @@ func newWindow(layout rangealloc.Layout, granted rangealloc.Window, now time.Tim
 		slotBits: layout.SequenceBits + bits.Len(uint(len(granted.Workers)-1)),
 		lead:     max(layout.TimeOf(granted.FirstTick).Sub(now), 0),
 	}
+	w.caughtUpAt = now.Add(2 * w.lead).UnixNano()
 	w.position.Store((w.firstTick-1)<<w.slotBits | rand.Int64N(w.slots))
 	return w
+}
+
+// led is the time to stamp. A clock that is behind the window's start need not wait
+// for it: the stamps begin there, and run at half speed until the clock meets them.
+func (w *window) led(now time.Time) time.Time {
+	if ahead := time.Duration(w.caughtUpAt-now.UnixNano()) / 2; ahead > 0 {
+		return now.Add(min(ahead, w.lead))
+	}
+	return now
 }
 
 // extend sets the end of the window, and puts the renewal half way there.
@@ -58,7 +70,7 @@ func (w *window) extend(lastTick int64, now time.Time) (renewIn time.Duration) {
 		w.renewAt.Store(math.MaxInt64)
 		return math.MaxInt64
 	}
-	return w.scheduleRenewal(now.Add(w.lead))
+	return w.scheduleRenewal(w.led(now))
 }
 
 func (w *window) scheduleRenewal(now time.Time) (in time.Duration) {
