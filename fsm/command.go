@@ -65,12 +65,12 @@ func (c *Create) apply(s *State) Result {
 			"create it with an explicit --start, above any ID that the name has had", c.Name)
 	default:
 		sequence, err = rangealloc.New(c.Name, c.Settings)
-		if err == nil && sequence.Pool != nil && len(s.head.Ancestors) > 0 {
-			sequence.HoldBack(time.UnixMilli(s.head.AncestorsUntil)) // they may have had the name
-		}
 	}
 	if err != nil {
 		return Result{Err: err}
+	}
+	if created && sequence.Pool != nil && len(s.head.Ancestors) > 0 {
+		sequence.HoldBack(time.UnixMilli(s.head.AncestorsUntil)) // they may have been sent this very command
 	}
 	s.put(sequence)
 	return Result{Sequence: sequence, Created: created}

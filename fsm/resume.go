@@ -51,6 +51,7 @@ func (s *State) Descendant(clusterID string, margins Margins) (*State, []Move, e
 		margin, named := margins.ByName[name]
 		switch {
 		case sequence.Kind == rangealloc.Snowflake:
+			move.After.EndLeases()
 			move.After.HoldBack(until)
 		case named || margins.All != nil:
 			if !named {

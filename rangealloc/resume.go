@@ -2,6 +2,7 @@ package rangealloc
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -20,14 +21,21 @@ func (s *Sequence) Resume(margin uint64) {
 	}
 }
 
-// HoldBack is Resume for a Snowflake sequence. It forgets the leases, and starts no
-// window until any that was granted by the given time has ended.
+// HoldBack is Resume for a Snowflake sequence. It starts no window until any that
+// was granted by the given time has ended.
 func (s *Sequence) HoldBack(lastGrant time.Time) {
 	pool := *s.Pool
 	pool.NotBefore = max(pool.NotBefore, pool.Layout.TickAt(lastGrant.Add(pool.window()))+1)
-	for _, hold := range pool.Holds {
-		pool.NotBefore = max(pool.NotBefore, hold.LastTick+1)
+	s.Pool = &pool
+}
+
+// EndLeases lets no Snowflake lease be renewed or released. Its window still keeps
+// its workers, and only those, however far ahead it ends.
+func (s *Sequence) EndLeases() {
+	pool := *s.Pool
+	pool.Holds = slices.Clone(pool.Holds)
+	for i := range pool.Holds {
+		pool.Holds[i].LeaseID = ""
 	}
-	pool.Holds = nil
 	s.Pool = &pool
 }
