@@ -29,6 +29,15 @@ func (s *Sequence) HoldBack(lastGrant time.Time) {
 	s.Pool = &pool
 }
 
+// CheckHeldBack refuses with ErrNotReady until the wait that HoldBack set is over.
+func (s *Sequence) CheckHeldBack(now time.Time) error {
+	if p := s.Pool; p != nil && max(p.Layout.TickAt(now), 0) < p.NotBefore {
+		return ErrNotReady.Errorf("sequence %q is waiting until %s, for the windows of the cluster that this one replaced to end",
+			s.Name, p.Layout.TimeOf(p.NotBefore).Format(time.RFC3339))
+	}
+	return nil
+}
+
 // EndLeases lets no Snowflake lease be renewed or released. Its window still keeps
 // its workers, and only those, however far ahead it ends.
 func (s *Sequence) EndLeases() {

@@ -144,11 +144,10 @@ func (s *Sequence) LeaseWorkers(leaseID string, count int, now time.Time) (Windo
 	if err := pool.Layout.CheckCurrent(now); err != nil {
 		return Window{}, err
 	}
-	window := Window{LeaseID: leaseID, FirstTick: pool.Layout.TickAt(now), LastTick: pool.lastTickFrom(now)}
-	if window.FirstTick < pool.NotBefore {
-		return Window{}, ErrNotReady.Errorf("sequence %q is waiting until %s, for the windows of the cluster that this one replaced to end",
-			s.Name, pool.Layout.TimeOf(pool.NotBefore).Format(time.RFC3339))
+	if err := s.CheckHeldBack(now); err != nil {
+		return Window{}, err
 	}
+	window := Window{LeaseID: leaseID, FirstTick: pool.Layout.TickAt(now), LastTick: pool.lastTickFrom(now)}
 	free := pool.free(count, window)
 	if len(free) < count {
 		return Window{}, ErrNoWorker.Errorf("sequence %q has %d free workers among %d-%d, and %d are needed; "+

@@ -73,6 +73,13 @@ func (s *service) LeaseWorkers(ctx context.Context, req *pb.LeaseWorkersRequest)
 	}
 	return onLeader(ctx, s, mayRepeat, req, func() (*pb.LeaseWorkersResponse, error) {
 		now := time.Now().UnixMilli()
+		// A request that is held back is tried again and again. That must neither fill
+		// the log, nor age the caller's time until it looks wrong.
+		if sequence, err := s.fsm.State().Sequence(req.GetSequence()); err == nil {
+			if err := sequence.CheckHeldBack(time.UnixMilli(now)); err != nil {
+				return nil, err
+			}
+		}
 		if req.GetNowMs() < now-skewMillis || req.GetNowMs() > now+skewMillis {
 			return nil, rangealloc.ErrClock.Errorf("the caller's clock says %s and the leader's %s, which is more than %dms apart; set the wrong one",
 				formatMillis(req.GetNowMs()), formatMillis(now), skewMillis)
