@@ -206,12 +206,12 @@ func (s *Sequence) RenewWorkers(leaseID string, count int, now time.Time) (Windo
 	}
 	window := Window{LeaseID: leaseID}
 	for i := range pool.Holds {
-		if hold := &pool.Holds[i]; hold.LeaseID == leaseID && pool.Workers.First <= hold.Worker && hold.Worker <= pool.Workers.Last {
+		if hold := &pool.Holds[i]; hold.LeaseID == leaseID {
 			hold.LastTick = max(hold.LastTick, pool.lastTickFrom(now))
 			window.Workers, window.FirstTick, window.LastTick = append(window.Workers, hold.Worker), hold.FirstTick, hold.LastTick
 		}
 	}
-	if leaseID == "" || count < 1 || len(window.Workers) != count {
+	if leaseID == "" || count < 1 || len(window.Workers) != count || window.Workers[0] < pool.Workers.First || window.Workers[count-1] > pool.Workers.Last {
 		return Window{}, ErrLeaseLost.Errorf("the lease no longer holds its workers of %q; take a new one", s.Name)
 	}
 	s.Pool = pool
