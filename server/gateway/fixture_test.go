@@ -56,7 +56,7 @@ func startNode(t *testing.T, dir string) *door {
 	t.Helper()
 	node, err := server.Start(server.Config{Name: "n1", DataDir: dir, Listen: anyPort, RedisListen: anyPort})
 	must(t, err)
-	t.Cleanup(func() { must(t, node.Shutdown(context.Background())) })
+	t.Cleanup(func() { must(t, node.Shutdown(t.Context())) }) // which has ended, so there is no drain
 	return connect(&door{T: t, address: node.Address(), redisAddress: node.RedisAddress(), shutdown: node.Shutdown}, node.Address())
 }
 
