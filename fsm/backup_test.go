@@ -66,7 +66,10 @@ func TestBackupKeepsItsStoredForm(t *testing.T) {
 
 func TestAnyStateSurvivesABackup(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		r := newReplica(t, &fsm.Open{ClusterID: "c1", Ancestors: rapid.SliceOfN(rapid.String(), 0, 1).Draw(t, "ancestors")})
+		r := withLeases(t)
+		if rapid.Bool().Draw(t, "restored") {
+			r = newReplica(t, restoration(t, r.State(), 0)...)
+		}
 		for _, command := range rapid.SliceOf(commands).Draw(t, "log") {
 			r.apply(command)
 		}
@@ -117,6 +120,7 @@ func FuzzDecodeBackup(f *testing.F) {
 	f.Add(storedContents, uint64(0))
 	f.Add(strings.Replace(storedContents, `"11"`, `"11","deleted":true,"rewound":"900"`, 1), uint64(1<<63))
 	f.Add(string(sealBackup(1, storedContents)), uint64(1000))
+	f.Add(strings.Replace(storedContents, storedOrders, storedAccounts+","+storedPosts, 1), uint64(5))
 	f.Fuzz(func(t *testing.T, contents string, margin uint64) {
 		for _, file := range [][]byte{[]byte(contents), sealBackup(1, contents)} {
 			backup, err := fsm.DecodeBackup(file)

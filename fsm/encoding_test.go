@@ -7,6 +7,7 @@ import (
 	"iter"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,12 +17,14 @@ import (
 	"github.com/allot-ids/allot/rangealloc"
 )
 
-// stored holds each command beside its entry in format 1, less the checksum. Logs
+// storedCommand is a command beside its entry in format 1, less the checksum. Logs
 // on disk hold these bytes, so they never change.
-var stored = []struct {
+type storedCommand struct {
 	command fsm.Command
 	entry   string
-}{
+}
+
+var stored = []storedCommand{
 	{&fsm.Open{ClusterID: "c1"}, "\x01\x02" + `{"clusterId":"c1"}`},
 	{
 		&fsm.Create{ClusterID: "c1", Name: "orders", Settings: rangealloc.Settings{
@@ -73,7 +76,7 @@ func wantRoundTrip(t rapid.TB, command fsm.Command) {
 }
 
 func TestCommandsKeepTheirStoredForm(t *testing.T) {
-	for _, tc := range stored {
+	for _, tc := range slices.Concat(stored, storedLeases) {
 		if got, err := fsm.Encode(1, tc.command); err != nil || !bytes.Equal(got, sealEntry(tc.entry)) {
 			t.Errorf("%T is written as %q, %v; want %q", tc.command, got, err, sealEntry(tc.entry))
 		}
@@ -136,12 +139,13 @@ func TestIntactCommandThatIsNotUnderstoodIsRefused(t *testing.T) {
 
 // The input is sealed after mutation, or the checksum would stop nearly all of it.
 func FuzzDecode(f *testing.F) {
-	for _, tc := range stored {
+	for _, tc := range slices.Concat(stored, storedLeases) {
 		f.Add(tc.entry)
 	}
 	f.Fuzz(func(t *testing.T, body string) {
 		command, err := fsm.Decode(sealEntry(body))
-		r := withOrders(t)
+		r := withLeases(t)
+		r.applyAll(&fsm.Create{Name: "orders"})
 		r.applyEntry(sealEntry(body))
 		if stopped := len(r.failures) > 0; stopped != (err != nil) {
 			t.Fatalf("Decode returned %v, but the FSM reported %v", err, r.failures)

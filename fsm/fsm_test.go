@@ -136,6 +136,7 @@ func (r *replica) wantClosed() {
 	r.t.Helper()
 	for _, command := range []fsm.Command{
 		&fsm.Create{Name: "orders"}, allocate("orders", 1), &fsm.Update{Name: "orders"}, &fsm.Advance{Name: "orders"}, &fsm.Delete{Name: "orders"},
+		&fsm.Release{Sequence: "orders"}, &fsm.LeaseWorkers{Sequence: "orders"}, &fsm.ReleaseWorkers{Sequence: "orders"},
 	} {
 		r.wantRefusal(command, rangealloc.ErrNotReady, "allot init")
 	}

@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -42,12 +43,16 @@ func wantRestorable(r *replica) {
 
 // commands are mostly legal and meet on a few names, so that they build on each other.
 var commands = rapid.Custom(func(t *rapid.T) fsm.Command {
-	names := rapid.SampledFrom([]string{"a", "b", "c", "no <good>"})
+	names := rapid.SampledFrom([]string{"accounts", "a", "posts", "b", "no <good>"})
 	clusters := rapid.SampledFrom([]string{"", "c1", "c1", "c2"})
 	numbers := rapid.OneOf(rapid.Int64Range(1, 100), rapid.Int64Range(math.MaxInt64-100, math.MaxInt64), rapid.Int64())
 	optional := rapid.OneOf(rapid.Just[*int64](nil), rapid.Just[*int64](nil), rapid.Ptr(numbers, false))
 	settings := rapid.Custom(func(t *rapid.T) rangealloc.Settings {
+		if rapid.IntRange(0, 3).Draw(t, "snowflake") == 3 {
+			return pooled(rapid.IntRange(1, 3).Draw(t, "workers"), time.Second)
+		}
 		return rangealloc.Settings{
+			Kind:  rapid.SampledFrom([]rangealloc.Kind{"", rangealloc.Dense, rangealloc.Ordered}).Draw(t, "kind"),
 			Start: optional.Draw(t, "start"), Max: optional.Draw(t, "max"), Increment: optional.Draw(t, "increment"),
 			RangeSize: optional.Draw(t, "range size"), MaxRangeSize: optional.Draw(t, "max range size"),
 		}
@@ -57,7 +62,20 @@ var commands = rapid.Custom(func(t *rapid.T) fsm.Command {
 			Count: numbers.Draw(t, "count"), AllowFewer: rapid.Bool().Draw(t, "allow fewer"), After: optional.Draw(t, "after"),
 		}}
 	})
-	switch rapid.SampledFrom([]string{"allocate", "allocate", "create", "create", "update", "advance", "delete", "open"}).Draw(t, "op") {
+	// The first two are the leases that withLeases leaves open.
+	leases := rapid.SampledFrom([]string{"c1-6-0", "c1-7-0", "c1-8-0", "c1-9-0", "c1-9-1", "c1-10-0", ""})
+	switch rapid.SampledFrom([]string{
+		"allocate", "release", "lease workers", "release workers", "allocate", "create", "create", "update", "advance", "delete", "open",
+	}).Draw(t, "op") {
+	case "release":
+		return &fsm.Release{Sequence: names.Draw(t, "name"), LeaseID: leases.Draw(t, "lease"), FirstUnused: numbers.Draw(t, "first unused")}
+	case "lease workers":
+		return &fsm.LeaseWorkers{
+			Sequence: "posts", Count: rapid.IntRange(0, 2).Draw(t, "count"), Renew: rapid.OneOf(rapid.Just(""), leases).Draw(t, "renew"),
+			NowMillis: rapid.OneOf(rapid.Int64Range(0, 5000), rapid.Int64()).Draw(t, "now"),
+		}
+	case "release workers":
+		return &fsm.ReleaseWorkers{Sequence: "posts", LeaseID: leases.Draw(t, "lease"), LastTick: numbers.Draw(t, "last tick")}
 	case "create":
 		return &fsm.Create{ClusterID: clusters.Draw(t, "cluster"), Name: names.Draw(t, "name"), Settings: settings.Draw(t, "settings")}
 	case "update":
@@ -77,8 +95,9 @@ var commands = rapid.Custom(func(t *rapid.T) fsm.Command {
 // persisted only after later commands, and replays the log from there.
 func TestReplicasAgreeAcrossSnapshotAndRestore(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		begin := []fsm.Command{&fsm.Open{ClusterID: "c1"}, &fsm.Create{Name: "a"}}
-		steady, restored := newReplica(t, begin...), newReplica(t, begin...)
+		steady, restored := withLeases(t), withLeases(t)
+		steady.applyAll(&fsm.Create{Name: "a"})
+		restored.applyAll(&fsm.Create{Name: "a"})
 		persist, atSnapshot := restored.snapshot(), steady.bytes()
 		var tail []fsm.Command
 		ends := map[string]int64{}
@@ -92,7 +111,7 @@ func TestReplicasAgreeAcrossSnapshotAndRestore(t *testing.T) {
 			}
 			batch, _ := command.(*fsm.Allocate)
 			for i, grant := range want.Grants {
-				if name := batch.Requests[i].Sequence; grant.Err == nil {
+				if name := batch.Requests[i].Sequence; grant.Err == nil && grant.LeaseID == "" {
 					if end, granted := ends[name]; granted && grant.Range.First <= end {
 						t.Fatalf("%s granted %+v after %d", name, grant.Range, end)
 					}
