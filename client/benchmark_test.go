@@ -8,8 +8,9 @@ import (
 	"github.com/allot-ids/allot/server/servertest"
 )
 
-// The loops are written out, because a call through a function value would cost as
-// much as what is measured. One operation is one ID, or for Fill this many.
+// The loops on a ranged sequence are written out, because a call through a function
+// value would cost as much as what is measured. One operation is one ID, or for
+// Fill this many.
 const fillSize = 1000
 
 // live returns a handle with default options on a running cluster, so the timings
@@ -100,6 +101,45 @@ func BenchmarkParallel(b *testing.B) {
 		}
 		return err
 	})
+}
+
+// One Snowflake worker stops at 4,096 IDs a millisecond, which is 244 ns each. An
+// ordered ID costs a commit, which callers share.
+func BenchmarkKinds(b *testing.B) {
+	c, ctx := connect(b, servertest.Start(b).Endpoints()), b.Context()
+	for _, tc := range []struct {
+		name                    string
+		settings                client.Settings
+		workers, callersPerCore int
+	}{
+		{"Dense", dense, 1, 0},
+		{"Ordered", ordered, 1, 0},
+		{"Ordered128CallersACore", ordered, 1, 128},
+		{"Snowflake", snowflake, 1, 0},
+		{"Snowflake8Workers", snowflake, 8, 0},
+		{"Snowflake8WorkersAllCores", snowflake, 8, 1},
+	} {
+		must(b, c.CreateSequence(ctx, tc.name, tc.settings))
+		s := open(b, c, tc.name, client.WithWorkers(tc.workers))
+		take := func(more func() bool) (err error) {
+			for err == nil && more() {
+				_, err = s.Next(ctx)
+			}
+			return err
+		}
+		run(b, tc.name, func(b *testing.B) {
+			if tc.callersPerCore == 0 {
+				must(b, take(b.Loop))
+				return
+			}
+			b.SetParallelism(tc.callersPerCore)
+			b.RunParallel(func(pb *testing.PB) {
+				if err := take(pb.Next); err != nil {
+					b.Error(err)
+				}
+			})
+		})
+	}
 }
 
 func run(b *testing.B, name string, benchmark func(*testing.B)) {

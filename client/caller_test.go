@@ -123,6 +123,7 @@ func wantOnly(t *testing.T, err, want error) {
 	t.Helper()
 	for _, known := range []error{
 		client.ErrNotFound, client.ErrExhausted, client.ErrInvalid, client.ErrUnavailable, client.ErrClosed, client.ErrWrongCluster, client.ErrRewound,
+		client.ErrClock, client.ErrNoWorker,
 	} {
 		if errors.Is(err, known) != errors.Is(want, known) {
 			t.Errorf("got error %v, want one that matches only %q", err, want)

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/allot-ids/allot/client"
+	"github.com/allot-ids/allot/rangealloc"
 )
 
 func Example() {
@@ -90,4 +92,56 @@ func ExampleSequence_Cursor() {
 	// Output:
 	// 1 <nil>
 	// 2 <nil>
+}
+
+func Example_dense() {
+	for range 2 { // two runs of a service
+		accounts, done := newSequence("accounts", client.Settings{Kind: client.Dense})
+		fmt.Println(accounts.Next(context.Background()))
+		done() // closing gives back the other 999
+	}
+	// Output:
+	// 1 <nil>
+	// 2 <nil>
+}
+
+func Example_ordered() {
+	here, closeHere := newSequence("messages", client.Settings{Kind: client.Ordered})
+	defer closeHere()
+	there, closeThere := newSequence("messages", client.Settings{Kind: client.Ordered})
+	defer closeThere()
+
+	for _, messages := range []*client.Sequence{here, there, here} {
+		fmt.Println(messages.Next(context.Background()))
+	}
+	// Output:
+	// 1 <nil>
+	// 2 <nil>
+	// 3 <nil>
+}
+
+func Example_snowflake() {
+	layout, _ := rangealloc.NamedLayout("js")
+	posts, done := newSequence("posts", client.Settings{Kind: client.Snowflake, Layout: &layout})
+	defer done()
+
+	id, err := posts.Next(context.Background())
+	if err != nil {
+		panic(err)
+	}
+	parts, err := posts.Decode(id)
+	fmt.Println(id < 1<<53, time.Since(parts.Time) < time.Minute, err)
+	// Output: true true <nil>
+}
+
+func ExampleSequence_Consecutive() {
+	tickets, done := newSequence("tickets", client.Settings{})
+	defer done()
+
+	for range 2 {
+		fmt.Println(tickets.Consecutive(context.Background(), 4))
+	}
+	// Output:
+	// 1 <nil>
+	// 5 <nil>
 }
