@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/allot-ids/allot/internal/remote"
+	"github.com/allot-ids/allot/internal/wire"
 	"github.com/allot-ids/allot/rangealloc"
 )
 
@@ -28,6 +29,10 @@ var (
 	ErrClock error = rangealloc.ErrClock
 	// ErrNoWorker says that all of a Snowflake sequence's workers are leased.
 	ErrNoWorker error = rangealloc.ErrNoWorker
+	// ErrUnauthenticated says that the client has no token, or one that is unknown or revoked.
+	ErrUnauthenticated error = wire.ErrUnauthenticated
+	// ErrDenied says that the token is not for that sequence.
+	ErrDenied error = wire.ErrDenied
 	// ErrUnavailable says that the context ended before the cluster answered. The
 	// error also matches the context's.
 	ErrUnavailable = remote.ErrUnavailable

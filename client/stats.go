@@ -24,3 +24,12 @@ type Stats struct {
 
 // Stats may be called at any time, also after Close.
 func (s *Sequence) Stats() Stats { return s.source.stats() }
+
+// Stats describes each of the client's open handles, in no order.
+func (c *Client) Stats() []Stats {
+	var all []Stats
+	for _, s := range c.openHandles() {
+		all = append(all, s.Stats())
+	}
+	return all
+}

@@ -105,7 +105,7 @@ func TestBackupThatCannotBeUsedIsRefusedWithTheCause(t *testing.T) {
 		"has no format":     []byte(`{"name":"orders"}`),
 		"altered":           bytes.Replace(sealBackup(1, storedContents), []byte(`"next":"11"`), []byte(`"next":"1"`), 1),
 		"run a newer allot": sealBackup(fsm.NewestFormat+1, `["of any shape"]`),
-		"unknown field":     edited(`"index"`, `"tokens":[],"index"`),
+		"unknown field":     edited(`"index"`, `"quotas":[],"index"`),
 		"increment":         edited(`"increment":"1"`, `"increment":"0"`),
 		"names no cluster":  edited(`"c1"`, `""`),
 		"a sequence twice":  edited(storedOrders, storedOrders+","+storedOrders),

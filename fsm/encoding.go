@@ -22,6 +22,8 @@ const (
 	opRelease        op = 9
 	opLeaseWorkers   op = 10
 	opReleaseWorkers op = 11
+	opAddToken       op = 12
+	opRevokeToken    op = 13
 )
 
 func (o op) command() Command {
@@ -48,6 +50,10 @@ func (o op) command() Command {
 		return new(LeaseWorkers)
 	case opReleaseWorkers:
 		return new(ReleaseWorkers)
+	case opAddToken:
+		return new(AddToken)
+	case opRevokeToken:
+		return new(RevokeToken)
 	}
 	return nil
 }

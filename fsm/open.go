@@ -13,12 +13,13 @@ const loadSize = 1000
 // created, so a restore counts only once all of it is in.
 type Open struct {
 	ClusterID string `json:"clusterId"`
-	// For a restore: its origin, whom the cluster descends from and until when, and how many
-	// sequences Load must have brought in.
+	// For a restore: its origin, whom the cluster descends from and until when, how many
+	// sequences Load must have brought in, and the tokens.
 	Origin         string   `json:"origin,omitempty"`
 	Ancestors      []string `json:"ancestors,omitempty"`
 	AncestorsUntil int64    `json:"ancestorsUntilMs,string,omitempty"`
 	Sequences      int      `json:"sequences,omitempty"`
+	Tokens         []Token  `json:"tokens,omitempty"`
 }
 
 func (*Open) op() op { return opOpen }
@@ -33,6 +34,7 @@ func (c *Open) apply(s *State) Result {
 		return Result{Err: rangealloc.ErrPrecondition.Errorf("another restore ran at the same time; run only one")}
 	}
 	s.head.ClusterID, s.head.Ancestors, s.head.AncestorsUntil = c.ClusterID, c.Ancestors, c.AncestorsUntil
+	s.head.Tokens = c.Tokens
 	return Result{Created: true}
 }
 
@@ -64,7 +66,8 @@ func (s *State) Restoration(origin string) []Command {
 		commands = append(commands, &Load{Origin: origin, Sequences: chunk})
 	}
 	return append(commands, &Open{
-		ClusterID: s.head.ClusterID, Origin: origin, Ancestors: s.head.Ancestors, AncestorsUntil: s.head.AncestorsUntil, Sequences: s.sequences.Len(),
+		ClusterID: s.head.ClusterID, Origin: origin, Ancestors: s.head.Ancestors, AncestorsUntil: s.head.AncestorsUntil,
+		Sequences: s.sequences.Len(), Tokens: s.head.Tokens,
 	})
 }
 

@@ -42,6 +42,7 @@ func (s *State) Descendant(clusterID string, margins Margins) (*State, []Move, e
 	next := newState()
 	next.format = s.format
 	next.head = head{Index: s.head.Index, ClusterID: clusterID, Ancestors: append(slices.Clone(s.head.Ancestors), s.head.ClusterID)}
+	next.head.Tokens = s.head.Tokens
 	until := margins.Until.Add(rangealloc.DefaultSkew)
 	next.head.AncestorsUntil = max(s.head.AncestorsUntil, until.UnixMilli())
 	moves := make([]Move, 0, s.sequences.Len())

@@ -35,7 +35,8 @@ type head struct {
 	// Resets counts every advance and delete.
 	Resets uint64 `json:"resets,string,omitempty"`
 	// Origin identifies the restore that made the cluster, or is making it.
-	Origin string `json:"origin,omitempty"`
+	Origin string  `json:"origin,omitempty"`
+	Tokens []Token `json:"tokens,omitempty"`
 }
 
 func newState() *State {

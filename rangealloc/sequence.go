@@ -1,6 +1,9 @@
 package rangealloc
 
-import "cmp"
+import (
+	"cmp"
+	"time"
+)
 
 // Sequence is a named source of IDs. A copy is independent of its original.
 type Sequence struct {
@@ -58,6 +61,15 @@ func (s *Sequence) Capacity() uint64 {
 
 // Remaining is the number of IDs that can still be granted.
 func (s *Sequence) Remaining() uint64 { return s.untouched() + s.givenBack() }
+
+// Used is the share of the sequence that is gone, from 0 to 1: of its capacity, or for
+// a Snowflake sequence, of its layout's time.
+func (s *Sequence) Used(now time.Time) float64 {
+	if s.Pool != nil {
+		return min(max(float64(s.Pool.Layout.TickAt(now))/(float64(s.Pool.Layout.LastTick())+1), 0), 1)
+	}
+	return float64(s.Capacity()-s.Remaining()) / float64(s.Capacity())
+}
 
 func (s *Sequence) untouched() uint64 {
 	if s.Next > uint64(s.Max) {

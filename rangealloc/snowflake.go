@@ -22,6 +22,9 @@ type Workers struct {
 	Last  int `json:"last"`
 }
 
+// Len is the number of workers in the block.
+func (w Workers) Len() int { return w.Last - w.First + 1 }
+
 // Pool is the state of a Snowflake sequence. It is replaced, never changed, so
 // copies of a Sequence can share it.
 type Pool struct {
@@ -138,7 +141,7 @@ func (s *Sequence) LeaseWorkers(leaseID string, count int, now time.Time) (Windo
 	if err != nil {
 		return Window{}, err
 	}
-	if size := pool.Workers.Last - pool.Workers.First + 1; count < 1 || count > size {
+	if size := pool.Workers.Len(); count < 1 || count > size {
 		return Window{}, ErrInvalid.Errorf("a lease of %q takes 1 to %d workers, not %d", s.Name, size, count)
 	}
 	if err := pool.Layout.CheckCurrent(now); err != nil {

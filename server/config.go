@@ -11,7 +11,9 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 
+	"github.com/allot-ids/allot/internal/pki"
 	"github.com/allot-ids/allot/internal/remote"
+	"github.com/allot-ids/allot/server/internal/access"
 	"github.com/allot-ids/allot/server/internal/listen"
 )
 
@@ -32,6 +34,13 @@ type Config struct {
 	Advertise string
 	// Peers gives, by member name, an address to dial in place of the recorded one.
 	Peers map[string]string
+
+	// TLSCert, TLSKey and TLSCA are PEM files, which are read again when they change.
+	// With them every port has TLS, peers need a node certificate, and other callers a
+	// token or the admin certificate.
+	TLSCert, TLSKey, TLSCA string
+	// Anonymous is a glob of the sequences that callers may use without a token.
+	Anonymous string
 	// Insecure allows listening beyond loopback without TLS.
 	Insecure bool
 
@@ -55,7 +64,11 @@ type Config struct {
 
 	// MaxWaiting bounds the requests that wait for the leader. More are refused.
 	MaxWaiting int
+	// MaxConns bounds the connections of each port.
+	MaxConns int
 
+	// Profiling serves Go's profiles to admins, at /debug/pprof/.
+	Profiling bool
 	// Logger defaults to one that discards.
 	Logger hclog.Logger
 }
@@ -71,6 +84,7 @@ func Defaults() Config {
 		SnapshotThreshold: 8192,
 		TrailingLogs:      4096,
 		MaxWaiting:        4096,
+		MaxConns:          listen.DefaultMaxConns,
 	}
 }
 
@@ -88,6 +102,7 @@ func (c *Config) complete() error {
 	c.SnapshotThreshold = cmp.Or(c.SnapshotThreshold, defaults.SnapshotThreshold)
 	c.TrailingLogs = cmp.Or(c.TrailingLogs, defaults.TrailingLogs)
 	c.MaxWaiting = cmp.Or(c.MaxWaiting, defaults.MaxWaiting)
+	c.MaxConns = cmp.Or(c.MaxConns, defaults.MaxConns)
 	if c.Logger == nil {
 		c.Logger = hclog.NewNullLogger()
 	}
@@ -96,11 +111,16 @@ func (c *Config) complete() error {
 		return fmt.Errorf("bad node name %q: use 1 to 63 of A-Z a-z 0-9 . _ - and start with a letter or digit", c.Name)
 	case c.DataDir == "":
 		return errors.New("a node needs a data directory")
-	case c.PeerTimeout < 0 || c.DiskTimeout < 0 || c.MaxWaiting < 0:
+	case c.PeerTimeout < 0 || c.DiskTimeout < 0 || c.MaxWaiting < 0 || c.MaxConns < 0:
 		return errors.New("timeouts and limits must not be negative")
+	case (c.TLSCert == "") != (c.TLSKey == "") || (c.TLSCert == "") != (c.TLSCA == ""):
+		return errors.New("--tls-cert, --tls-key and --tls-ca go together")
 	case c.TrailingLogs < 2*maxApplies:
 		// With fewer, Raft can trim entries that a follower still has in flight.
 		return fmt.Errorf("trailing logs must be at least %d, not %d", 2*maxApplies, c.TrailingLogs)
+	}
+	if err := access.CheckGlob(c.Anonymous); err != nil {
+		return fmt.Errorf("--anonymous: %w", err)
 	}
 	peers := make(map[string]string, len(c.Peers))
 	for name, endpoint := range c.Peers {
@@ -115,14 +135,20 @@ func (c *Config) complete() error {
 }
 
 // listen opens the node's ports, and settles the address that it advertises.
-func (c *Config) listen() (redis net.Listener, err error) {
+func (c *Config) listen(keyring *pki.Keyring) (redis net.Listener, err error) {
 	if c.Listener != nil {
 		c.Listen = c.Listener.Addr().String()
 	}
-	if c.Listener, redis, err = (listen.Policy{Insecure: c.Insecure}).OpenBoth(c.Listen, c.Listener, c.RedisListen); err != nil {
+	if c.Listener, redis, err = (listen.Policy{Insecure: c.Insecure, Keyring: keyring}).OpenBoth(c.Listen, c.Listener, c.RedisListen); err != nil {
 		return nil, err
 	}
-	return redis, c.settleAdvertise()
+	if err := c.settleAdvertise(); err != nil || keyring == nil {
+		return redis, err
+	}
+	if host, _, _ := net.SplitHostPort(c.Advertise); keyring.Certificate().VerifyHostname(host) != nil {
+		return redis, fmt.Errorf("%s is not for %s, which the node advertises; add that host with allot cert", c.TLSCert, host)
+	}
+	return redis, nil
 }
 
 func (c *Config) settleAdvertise() (err error) {

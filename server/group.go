@@ -20,6 +20,9 @@ type group struct {
 	fail            func(error)
 	electionTimeout time.Duration
 
+	// elected, if set, hears of each new leader.
+	elected func()
+
 	attached atomic.Pointer[raft.Raft] // Raft calls the transport before NewRaft returns
 	current  atomic.Pointer[reign]
 	// A lane holds a token for each future that is awaited. Grants have their own,
@@ -35,6 +38,8 @@ type reign struct {
 	address raft.ServerAddress
 	over    context.Context
 	end     context.CancelFunc
+	// caughtUpIn is the term in which this node, as leader, last passed a barrier.
+	caughtUpIn atomic.Uint64
 }
 
 func newGroup(running context.Context, self raft.ServerID, machine *fsm.FSM, fail func(error), electionTimeout time.Duration) *group {
@@ -78,6 +83,9 @@ func (g *group) look() {
 	next.over, next.end = context.WithCancel(g.running)
 	g.refusingSince.Store(nil)
 	g.current.Store(next)
+	if leader != "" && g.elected != nil {
+		g.elected()
+	}
 	if old != nil {
 		old.end()
 	}

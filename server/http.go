@@ -1,7 +1,9 @@
 package server
 
 import (
+	"cmp"
 	"context"
+	"net"
 	"net/http"
 	"time"
 
@@ -11,6 +13,7 @@ import (
 
 	"github.com/allot-ids/allot/internal/wire"
 	pb "github.com/allot-ids/allot/rangealloc/v1"
+	"github.com/allot-ids/allot/server/internal/access"
 	"github.com/allot-ids/allot/server/internal/listen"
 	"github.com/allot-ids/allot/server/internal/peer"
 )
@@ -26,8 +29,11 @@ const (
 // that stays open while the ports drain.
 func (n *Node) serve() {
 	routes := n.routes()
-	n.ports = n.frontend.Serve(listen.HTTPServer(routes, n.log), n.config.Listener, n.redis, n.failWith)
-	own := listen.HTTPServer(routes, n.log)
+	n.ports = n.frontend.Serve(routes, n.config.Listener, n.redis, n.config.MaxConns, n.failWith)
+	own := listen.HTTPServer(routes, listen.DefaultMaxConns, n.log)
+	own.BaseContext = func(net.Listener) context.Context { // the frontend has checked its callers
+		return access.WithCaller(context.Background(), access.Unrestricted("the node's gateway"))
+	}
 	n.tasks.Go(func() { _ = own.Serve(n.pipe) })
 	n.tasks.Go(func() {
 		<-n.running.Done()
@@ -46,43 +52,60 @@ func (n *Node) routes() http.Handler {
 		limits,
 		connect.WithCodec(wire.JSON("json")),
 		connect.WithCodec(wire.JSON("json; charset=utf-8")),
-		connect.WithInterceptors(connect.UnaryInterceptorFunc(sendReasons)),
+		connect.WithInterceptors(connect.UnaryInterceptorFunc(n.sendReasons), connect.UnaryInterceptorFunc(authorize)),
 	)
 	reflector := grpcreflect.NewStaticReflector(pb.AllocatorServiceName, pb.AdminServiceName, grpchealth.HealthV1ServiceName)
 
+	_, allocator := pb.NewAllocatorServiceHandler(s, api)
+	_, admin := pb.NewAdminServiceHandler(s, api)
+	_, restore := pb.NewAdminServiceHandler(s, api, connect.WithReadMaxBytes(maxRestoreBytes))
+	forAdmins := func(h http.Handler, readTimeout time.Duration) http.Handler {
+		h = n.guard.Protect(access.Caller.RequireAdmin, unhurried(h, readTimeout))
+		return n.guard.Screen(func(r *http.Request) error {
+			return cmp.Or(n.checkNotFromPage(r), n.checkHost(r), n.checkTokensExist(r))
+		}, h)
+	}
+	forTokens := func(path string, h http.Handler) (string, http.Handler) {
+		return path, n.guard.Protect(access.Caller.RequireToken, h)
+	}
+
 	mux := http.NewServeMux()
-	mux.Handle(pb.NewAllocatorServiceHandler(s, api))
-	mux.Handle(pb.NewAdminServiceHandler(s, api))
-	_, roomy := pb.NewAdminServiceHandler(s, api, connect.WithReadMaxBytes(maxRestoreBytes))
-	mux.HandleFunc(pb.AdminServiceInitProcedure, func(w http.ResponseWriter, r *http.Request) {
-		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(restoreReadTimeout))
-		roomy.ServeHTTP(w, r)
-	})
+	mux.Handle("/"+pb.AllocatorServiceName+"/", n.guard.Screen(n.checkNotFromPage, n.guard.Protect(access.Caller.RequireAnySequence, allocator)))
+	mux.Handle("/"+pb.AdminServiceName+"/", forAdmins(admin, listen.ReadTimeout))
+	mux.Handle(pb.AdminServiceInitProcedure, forAdmins(restore, restoreReadTimeout))
+	mux.Handle("GET "+peer.Path, n.guard.Protect(n.requirePeer, n.transport))
+	mux.Handle(forTokens(grpcreflect.NewHandlerV1(reflector, limits)))
+	mux.Handle(forTokens(grpcreflect.NewHandlerV1Alpha(reflector, limits)))
+	n.frontend.Mount(mux)
+	n.metrics.Mount(mux, n.guard, n.config.Profiling)
+
+	// Only the health checks are open to all.
 	mux.Handle(grpchealth.NewHandler(s, limits))
-	mux.Handle(grpcreflect.NewHandlerV1(reflector, limits))
-	mux.Handle(grpcreflect.NewHandlerV1Alpha(reflector, limits))
-	mux.Handle("GET "+peer.Path, n.transport)
 	mux.HandleFunc("GET /healthz", listen.OK)
 	mux.HandleFunc("GET /readyz", n.serveReady)
-	n.frontend.Mount(mux)
 	return mux
 }
 
+// unhurried is for the admin calls, of which some take minutes.
+func unhurried(next http.Handler, readTimeout time.Duration) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		deadlines := http.NewResponseController(w)
+		_ = deadlines.SetReadDeadline(time.Now().Add(readTimeout))
+		_ = deadlines.SetWriteDeadline(time.Now().Add(time.Hour))
+		next.ServeHTTP(w, r)
+	})
+}
+
 // sendReasons lets the handlers return plain errors.
-func sendReasons(next connect.UnaryFunc) connect.UnaryFunc {
+func (n *Node) sendReasons(next connect.UnaryFunc) connect.UnaryFunc {
 	return func(ctx context.Context, req connect.AnyRequest) (connect.AnyResponse, error) {
 		reply, err := next(ctx, req)
 		if err != nil {
+			if forwardedTo(ctx) == "" { // or else the node that forwarded it counts it
+				n.metrics.CountError(err)
+			}
 			return nil, wire.ToConnect(err)
 		}
 		return reply, nil
 	}
-}
-
-// audit logs a change that a caller made.
-func (n *Node) audit(ctx context.Context, what string, details ...any) {
-	if call, ok := connect.CallInfoForHandlerContext(ctx); ok {
-		details = append(details, "from", call.Peer().Addr)
-	}
-	n.log.Info(what, details...)
 }

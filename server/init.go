@@ -41,7 +41,7 @@ func (s *service) Init(ctx context.Context, req *pb.InitRequest) (*pb.InitRespon
 		return nil, err
 	}
 	if host.GetId() != string(s.id) {
-		return callPeer[pb.InitResponse](ctx, s.peers, host.GetAddress(), pb.AdminServiceInitProcedure, "", req)
+		return callPeer[pb.InitResponse](ctx, s.peers, host.GetAddress(), pb.AdminServiceInitProcedure, onBehalf(ctx, ""), req)
 	}
 	if host.GetClusterId() == "" {
 		if err := s.bootstrap(nodes); err != nil {

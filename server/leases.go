@@ -72,7 +72,8 @@ func (s *service) LeaseWorkers(ctx context.Context, req *pb.LeaseWorkersRequest)
 		return nil, rangealloc.ErrInvalid.Errorf("renew is no lease ID")
 	}
 	return onLeader(ctx, s, mayRepeat, req, func() (*pb.LeaseWorkersResponse, error) {
-		now := time.Now().UnixMilli()
+		arrived := time.Now()
+		now := arrived.UnixMilli()
 		// A request that is held back is tried again and again. That must neither fill
 		// the log, nor age the caller's time until it looks wrong.
 		if sequence, err := s.fsm.State().Sequence(req.GetSequence()); err == nil {
@@ -90,6 +91,7 @@ func (s *service) LeaseWorkers(ctx context.Context, req *pb.LeaseWorkersRequest)
 		if err != nil {
 			return nil, err
 		}
+		s.metrics.granted(0, arrived)
 		return &pb.LeaseWorkersResponse{
 			Window: wire.FromWindow(result.Window), Layout: wire.FromLayout(&result.Sequence.Pool.Layout), ClusterId: s.disk.ClusterID(),
 		}, nil

@@ -18,7 +18,9 @@ import (
 
 	"github.com/allot-ids/allot/client"
 	"github.com/allot-ids/allot/fsm"
+	"github.com/allot-ids/allot/internal/pki"
 	"github.com/allot-ids/allot/internal/version"
+	"github.com/allot-ids/allot/server/internal/access"
 	"github.com/allot-ids/allot/server/internal/disk"
 	"github.com/allot-ids/allot/server/internal/frontend"
 	"github.com/allot-ids/allot/server/internal/listen"
@@ -39,12 +41,17 @@ type Node struct {
 	transport *peer.Transport
 	peers     *peers
 	group     *group
+	metrics   *nodeMetrics
 	batcher   *batcher
 
 	frontend *frontend.Frontend
 	ports    *frontend.Ports
 	redis    net.Listener // nil without RedisListen
 	pipe     *listen.Pipe
+
+	keyring *pki.Keyring // nil without TLS
+	guard   *access.Guard
+	lookups chan struct{} // a place for each token that the leader is being asked about
 
 	// running ends when the node stops or fails.
 	running  context.Context
@@ -93,21 +100,28 @@ func (n *Node) start() (err error) {
 	if err := n.config.complete(); err != nil {
 		return err
 	}
-	if n.redis, err = n.config.listen(); err != nil {
+	n.log = n.config.Logger
+	if err := n.secure(); err != nil {
 		return err
 	}
-	n.log = n.config.Logger
+	n.metrics = newNodeMetrics(n)
+	n.guard.Refused = n.metrics.CountError
+	if n.redis, err = n.config.listen(n.keyring); err != nil {
+		return err
+	}
 	n.pipe = listen.NewPipe()
-	if n.frontend, err = frontend.New([]string{n.config.Advertise}, n.log, client.WithDialer(n.pipe.Dial)); err != nil {
+	if n.frontend, err = frontend.New([]string{n.config.Advertise}, n.guard, n.metrics.Registry, n.log, client.WithDialer(n.pipe.Dial)); err != nil {
 		return err
 	}
 	if n.disk, err = openDisk(n.config, n.failWith); err != nil {
 		return err
 	}
+	n.disk.Log.Appended = func(took time.Duration) { n.metrics.syncTime.Observe(took.Seconds()) }
 	n.id = n.disk.NodeID()
 	n.fsm = fsm.New(n.failWith)
-	n.peers = newPeers(n.config)
+	n.peers = newPeers(n.config, n.keyring)
 	n.group = newGroup(n.running, n.id, n.fsm, n.failWith, n.config.ElectionTimeout)
+	n.group.elected = n.metrics.leaderChanges.Inc
 	n.transport = peer.New(n.running, peer.Options{
 		Identity: n.disk,
 		Address:  raft.ServerAddress(n.config.Advertise),
@@ -137,6 +151,17 @@ func (n *Node) start() (err error) {
 		n.campaign() // there is nobody to wait for
 	}
 	return nil
+}
+
+// secure turns on TLS and tokens, which come together or not at all.
+func (n *Node) secure() (err error) {
+	n.guard = &access.Guard{Anonymous: n.config.Anonymous}
+	if n.config.TLSCert == "" {
+		return nil
+	}
+	n.guard.Lookup, n.lookups = n.lookupToken, make(chan struct{}, maxLookups)
+	n.keyring, err = listen.LoadKeyring(pki.Files{Cert: n.config.TLSCert, Key: n.config.TLSKey, CA: n.config.TLSCA}, pki.Node, n.log)
+	return err
 }
 
 func openDisk(config Config, fail func(error)) (*disk.Disk, error) {

@@ -20,7 +20,7 @@ func TestStartRefusesWhatCannotWork(t *testing.T) {
 		"pass --advertise":       func(c *Config) { c.Advertise = "0.0.0.0:7400" },
 		"address already in use": func(c *Config) { c.Listen = running.Address() },
 		"in use by another":      func(c *Config) { c.DataDir = running.config.DataDir },
-		"pass --insecure":        func(c *Config) { c.Listener = publicListener{} },
+		"--insecure":             func(c *Config) { c.Listener = publicListener{} },
 	} {
 		t.Run(phrase, func(t *testing.T) {
 			config := Config{Name: "n1", DataDir: t.TempDir(), Listen: "127.0.0.1:0"}

@@ -11,8 +11,10 @@ import (
 	"connectrpc.com/connect"
 	"github.com/hashicorp/raft"
 
+	"github.com/allot-ids/allot/internal/pki"
 	"github.com/allot-ids/allot/internal/wire"
 	pb "github.com/allot-ids/allot/rangealloc/v1"
+	"github.com/allot-ids/allot/server/internal/access"
 	"github.com/allot-ids/allot/server/internal/disk"
 )
 
@@ -23,18 +25,26 @@ const describeTimeout = 700 * time.Millisecond
 // peers is how a node calls other nodes.
 type peers struct {
 	addressBook
-	dialer *net.Dialer
-	client *http.Client
+	keyring *pki.Keyring // nil without TLS
+	scheme  string
+	dialer  *net.Dialer
+	client  *http.Client
 }
 
-func newPeers(config Config) *peers {
-	p := &peers{addressBook: addressBook{overrides: config.Peers}, dialer: &net.Dialer{Timeout: config.PeerTimeout}}
+func newPeers(config Config, keyring *pki.Keyring) *peers {
+	p := &peers{addressBook: addressBook{overrides: config.Peers}, keyring: keyring, dialer: &net.Dialer{Timeout: config.PeerTimeout}}
 	// HTTP/2, so that thousands of forwarded requests are not thousands of
 	// connections. The pings find one that died in silence.
 	protocols := new(http.Protocols)
+	protocols.SetHTTP2(true)
 	protocols.SetUnencryptedHTTP2(true)
+	dial := func(ctx context.Context, _, address string) (net.Conn, error) { return p.connect(ctx, address, "h2") }
+	if p.scheme = "http://"; keyring != nil {
+		p.scheme = "https://"
+	}
 	p.client = &http.Client{Transport: &http.Transport{
-		DialContext:        p.dialer.DialContext,
+		DialContext:        dial,
+		DialTLSContext:     dial,
 		Protocols:          protocols,
 		HTTP2:              &http.HTTP2Config{SendPingTimeout: config.PeerTimeout, PingTimeout: config.PeerTimeout},
 		IdleConnTimeout:    time.Minute,
@@ -47,17 +57,35 @@ func (p *peers) close() { p.client.CloseIdleConnections() }
 
 // dial opens a connection for Raft. A DNS name is resolved anew each time.
 func (p *peers) dial(ctx context.Context, id raft.ServerID, recorded raft.ServerAddress) (net.Conn, error) {
-	return p.dialer.DialContext(ctx, "tcp", p.locate(id, recorded))
+	return p.connect(ctx, p.locate(id, recorded), "http/1.1")
 }
 
-// callPeer makes one call to the node at address. With a leader's ID, the call is
-// a forwarded one, which that node must answer itself.
-func callPeer[Res, Req any](ctx context.Context, p *peers, address, procedure string, leader raft.ServerID, message *Req) (*Res, error) {
-	req := connect.NewRequest(message)
-	if leader != "" {
-		req.Header().Set(forwardedHeader, string(leader))
+func (p *peers) connect(ctx context.Context, address, protocol string) (net.Conn, error) {
+	if p.keyring != nil {
+		return p.keyring.Dial(ctx, p.dialer, address, protocol)
 	}
-	client := connect.NewClient[Req, Res](p.client, "http://"+address+procedure, connect.WithAcceptCompression("gzip", nil, nil))
+	return p.dialer.DialContext(ctx, "tcp", address)
+}
+
+// forwarding is what a call to a peer carries when it is made for someone else.
+type forwarding struct {
+	// leader, if set, is the node that must answer the call itself.
+	leader raft.ServerID
+	caller access.Caller
+	origin string
+}
+
+// callPeer makes one call to the node at address.
+func callPeer[Res, Req any](ctx context.Context, p *peers, address, procedure string, via forwarding, message *Req) (*Res, error) {
+	req := connect.NewRequest(message)
+	if via.leader != "" {
+		req.Header().Set(forwardedHeader, string(via.leader))
+	}
+	if via.origin != "" {
+		req.Header().Set(originHeader, via.origin)
+		via.caller.Forward(req.Header())
+	}
+	client := connect.NewClient[Req, Res](p.client, p.scheme+address+procedure, connect.WithAcceptCompression("gzip", nil, nil))
 	resp, err := client.CallUnary(ctx, req)
 	if err != nil {
 		return nil, wire.FromConnect(err)
@@ -69,7 +97,7 @@ func callPeer[Res, Req any](ctx context.Context, p *peers, address, procedure st
 func (p *peers) describe(ctx context.Context, address string) (*pb.DescribeNodeResponse, error) {
 	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
 	defer cancel()
-	return callPeer[pb.DescribeNodeResponse](ctx, p, address, pb.AdminServiceDescribeNodeProcedure, "", &pb.DescribeNodeRequest{})
+	return callPeer[pb.DescribeNodeResponse](ctx, p, address, pb.AdminServiceDescribeNodeProcedure, forwarding{}, &pb.DescribeNodeRequest{})
 }
 
 // member is a seat, and what its holder said when asked.

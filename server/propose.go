@@ -55,6 +55,19 @@ func (g *group) read(ctx context.Context) (*fsm.State, error) {
 	return g.fsm.State(), nil
 }
 
+// catchUp is a cheap read for a leader: it waits only for what earlier leaders committed.
+func (g *group) catchUp(ctx context.Context) error {
+	reign, term := g.reign(), g.raft().CurrentTerm()
+	if g.leads() && reign.caughtUpIn.Load() == term {
+		return nil
+	}
+	if _, err := g.read(ctx); err != nil {
+		return err
+	}
+	reign.caughtUpIn.Store(term)
+	return nil
+}
+
 // commit starts a Raft operation and waits for it. Unless the error is
 // ErrNotReady, the operation may have taken effect all the same.
 func commit[F raft.Future](ctx context.Context, g *group, start func() F) (F, error) {

@@ -9,14 +9,18 @@ import (
 	"time"
 
 	"connectrpc.com/connect"
+	"github.com/hashicorp/raft"
 
 	"github.com/allot-ids/allot/internal/wire"
 	"github.com/allot-ids/allot/rangealloc"
+	"github.com/allot-ids/allot/server/internal/access"
 )
 
 const (
 	// forwardedHeader holds the Raft ID of the leader that a request is meant for.
 	forwardedHeader = "Allot-Forwarded-To"
+	// originHeader holds the address that a forwarded request came from.
+	originHeader = "Allot-Forwarded-For"
 	// leaderWait is how long a request waits out an election.
 	leaderWait = 3 * time.Second
 	// retryPause paces the tries on a leader that has not changed.
@@ -92,7 +96,7 @@ func forward[Res, Req any](ctx context.Context, s *service, to *reign, repeat re
 		defer cancel()
 		defer context.AfterFunc(to.over, cancel)()
 	}
-	reply, err := callPeer[Res](ctx, s.peers, s.peers.locate(to.leader, to.address), call.Spec().Procedure, to.leader, req)
+	reply, err := callPeer[Res](ctx, s.peers, s.peers.locate(to.leader, to.address), call.Spec().Procedure, onBehalf(ctx, to.leader), req)
 	switch {
 	case err == nil:
 		call.ResponseHeader().Set(wire.LeaderHeader, string(to.address))
@@ -102,6 +106,21 @@ func forward[Res, Req any](ctx context.Context, s *service, to *reign, repeat re
 		err = fmt.Errorf("forwarding to the leader at %s: %w", to.address, err)
 	}
 	return reply, err
+}
+
+func onBehalf(ctx context.Context, leader raft.ServerID) forwarding {
+	call, _ := connect.CallInfoForHandlerContext(ctx)
+	caller, _ := access.CallerOf(ctx)
+	return forwarding{leader: leader, caller: caller, origin: originOf(call)}
+}
+
+// originOf is where a call came from. Anyone can claim to forward, so the address
+// that is certain stays in it.
+func originOf(call connect.CallInfo) string {
+	if claimed := call.RequestHeader().Get(originHeader); claimed != "" {
+		return fmt.Sprintf("%.128s via %s", claimed, call.Peer().Addr)
+	}
+	return call.Peer().Addr
 }
 
 func forwardedTo(ctx context.Context) string {

@@ -10,6 +10,7 @@ import (
 	"github.com/allot-ids/allot/internal/wire"
 	"github.com/allot-ids/allot/rangealloc"
 	pb "github.com/allot-ids/allot/rangealloc/v1"
+	"github.com/allot-ids/allot/server/internal/access"
 )
 
 const maxPageSize = 1000
@@ -60,13 +61,16 @@ func (s *service) GetSequence(ctx context.Context, req *pb.GetSequenceRequest) (
 // ListResets is asked often, so it writes no barrier. What one answer misses, the
 // next has.
 func (s *service) ListResets(ctx context.Context, req *pb.ListResetsRequest) (*pb.ListResetsResponse, error) {
-	return onLeader(ctx, s, mayRepeat, req, func() (*pb.ListResetsResponse, error) {
+	reply, err := onLeader(ctx, s, mayRepeat, req, func() (*pb.ListResetsResponse, error) {
 		state := s.fsm.State()
 		if err := state.Admit(req.GetClusterId()); err != nil {
 			return nil, err
 		}
 		return &pb.ListResetsResponse{Sequences: maps.Collect(state.ResetSince(req.GetSince())), Resets: state.Resets(), ClusterId: state.ClusterID()}, nil
 	})
+	caller, _ := access.CallerOf(ctx)
+	maps.DeleteFunc(reply.GetSequences(), func(name string, _ uint64) bool { return !caller.Sees(name) })
+	return reply, err
 }
 
 func (s *service) ListSequences(ctx context.Context, req *pb.ListSequencesRequest) (*pb.ListSequencesResponse, error) {

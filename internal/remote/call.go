@@ -43,11 +43,14 @@ func CallReporting[T any](ctx context.Context, c *Cluster, report func(error), a
 	timeout, backoff := minAttempt, minBackoff
 	for {
 		first, silent := int(c.preferred.Load()), 0
+		var rejected error
 		for offset := range c.Nodes {
 			i := (first + offset) % len(c.Nodes)
 			reply, err := try(ctx, c.Nodes[i], c.ration(ctx, timeout), attempt)
 			// A stranger at one endpoint says nothing of the others.
-			if err == nil || wire.Definite(err) && !errors.Is(err, rangealloc.ErrWrongCluster) {
+			if errors.Is(err, wire.ErrUnauthenticated) {
+				rejected = err
+			} else if err == nil || wire.Definite(err) && !errors.Is(err, rangealloc.ErrWrongCluster) {
 				return reply, err
 			}
 			if failed[i] == nil || ctx.Err() == nil {
@@ -66,6 +69,9 @@ func CallReporting[T any](ctx context.Context, c *Cluster, report func(error), a
 				return none, Unavailable(ctx, failed.sofar())
 			}
 			report(failed.sofar())
+		}
+		if rejected != nil {
+			return none, rejected
 		}
 		if silent > len(c.Nodes)/2 {
 			timeout = min(2*timeout, maxAttempt)

@@ -5,6 +5,9 @@ package wire
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
+	"strings"
 
 	"connectrpc.com/connect"
 
@@ -23,6 +26,12 @@ const (
 const (
 	// ErrOverloaded says that a queue was full and nothing was done.
 	ErrOverloaded rangealloc.Reason = "overloaded"
+	// ErrRateLimited says that a token's bucket was empty and nothing was done.
+	ErrRateLimited rangealloc.Reason = "rate_limited"
+	// ErrUnauthenticated says that the caller showed no valid token or certificate.
+	ErrUnauthenticated rangealloc.Reason = "unauthenticated"
+	// ErrDenied says that the caller lacks the right.
+	ErrDenied rangealloc.Reason = "permission_denied"
 	// ErrUnknownOutcome says that the request may yet take effect.
 	ErrUnknownOutcome rangealloc.Reason = "unknown_outcome"
 )
@@ -44,6 +53,9 @@ var codes = map[rangealloc.Reason]connect.Code{
 	rangealloc.ErrLeaseLost:    connect.CodeFailedPrecondition,
 	rangealloc.ErrClock:        connect.CodeFailedPrecondition,
 	rangealloc.ErrNoWorker:     connect.CodeResourceExhausted,
+	ErrRateLimited:             connect.CodeResourceExhausted,
+	ErrUnauthenticated:         connect.CodeUnauthenticated,
+	ErrDenied:                  connect.CodePermissionDenied,
 	ErrOverloaded:              connect.CodeResourceExhausted,
 }
 
@@ -63,10 +75,15 @@ func Code(err error) connect.Code {
 	return connect.CodeUnavailable
 }
 
+// Codes are all that Code returns.
+func Codes() []connect.Code {
+	return slices.Compact(slices.Sorted(slices.Values(append(slices.Collect(maps.Values(codes)), connect.CodeUnavailable))))
+}
+
 // NothingDone tells whether err promises that the request had no effect, and
 // that it is worth sending again.
 func NothingDone(err error) bool {
-	return errors.Is(err, rangealloc.ErrNotReady) || errors.Is(err, ErrOverloaded)
+	return errors.Is(err, rangealloc.ErrNotReady) || errors.Is(err, ErrOverloaded) || errors.Is(err, ErrRateLimited)
 }
 
 // Definite tells whether err is a refusal that a retry would only repeat.
@@ -98,6 +115,8 @@ func FromConnect(err error) error {
 	switch {
 	case errors.Is(err, context.DeadlineExceeded) || received.Code() == connect.CodeDeadlineExceeded:
 		return ErrSilent
+	case strings.HasSuffix(received.Message(), "400 Bad Request"): // what a TLS port says to plain HTTP
+		return errors.New("400 Bad Request; if the node has TLS on, give its authority (--tls-ca)")
 	case received.Code() == connect.CodeUnimplemented:
 		return errors.New("not an allot node, or one too old for this call (" + received.Message() + ")")
 	case received.Code() == connect.CodeUnavailable && received.Unwrap() != nil:

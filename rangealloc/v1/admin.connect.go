@@ -64,6 +64,13 @@ const (
 	// AdminServiceDeleteSequenceProcedure is the fully-qualified name of the AdminService's
 	// DeleteSequence RPC.
 	AdminServiceDeleteSequenceProcedure = "/rangealloc.v1.AdminService/DeleteSequence"
+	// AdminServiceAddTokenProcedure is the fully-qualified name of the AdminService's AddToken RPC.
+	AdminServiceAddTokenProcedure = "/rangealloc.v1.AdminService/AddToken"
+	// AdminServiceListTokensProcedure is the fully-qualified name of the AdminService's ListTokens RPC.
+	AdminServiceListTokensProcedure = "/rangealloc.v1.AdminService/ListTokens"
+	// AdminServiceRevokeTokenProcedure is the fully-qualified name of the AdminService's RevokeToken
+	// RPC.
+	AdminServiceRevokeTokenProcedure = "/rangealloc.v1.AdminService/RevokeToken"
 )
 
 // AdminServiceClient is a client for the rangealloc.v1.AdminService service.
@@ -95,6 +102,12 @@ type AdminServiceClient interface {
 	AdvanceSequence(context.Context, *AdvanceSequenceRequest) (*AdvanceSequenceResponse, error)
 	// DeleteSequence leaves a tombstone, so the name can never start over.
 	DeleteSequence(context.Context, *DeleteSequenceRequest) (*DeleteSequenceResponse, error)
+	// AddToken returns a new secret, which cannot be had again.
+	AddToken(context.Context, *AddTokenRequest) (*AddTokenResponse, error)
+	// ListTokens returns the tokens in the order of their names.
+	ListTokens(context.Context, *ListTokensRequest) (*ListTokensResponse, error)
+	// RevokeToken takes effect within seconds, wherever the leader can be reached.
+	RevokeToken(context.Context, *RevokeTokenRequest) (*RevokeTokenResponse, error)
 }
 
 // NewAdminServiceClient constructs a client for the rangealloc.v1.AdminService service. By default,
@@ -180,6 +193,24 @@ func NewAdminServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(adminServiceMethods.ByName("DeleteSequence")),
 			connect.WithClientOptions(opts...),
 		),
+		addToken: connect.NewClient[AddTokenRequest, AddTokenResponse](
+			httpClient,
+			baseURL+AdminServiceAddTokenProcedure,
+			connect.WithSchema(adminServiceMethods.ByName("AddToken")),
+			connect.WithClientOptions(opts...),
+		),
+		listTokens: connect.NewClient[ListTokensRequest, ListTokensResponse](
+			httpClient,
+			baseURL+AdminServiceListTokensProcedure,
+			connect.WithSchema(adminServiceMethods.ByName("ListTokens")),
+			connect.WithClientOptions(opts...),
+		),
+		revokeToken: connect.NewClient[RevokeTokenRequest, RevokeTokenResponse](
+			httpClient,
+			baseURL+AdminServiceRevokeTokenProcedure,
+			connect.WithSchema(adminServiceMethods.ByName("RevokeToken")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
@@ -197,6 +228,9 @@ type adminServiceClient struct {
 	updateSequence     *connect.Client[UpdateSequenceRequest, UpdateSequenceResponse]
 	advanceSequence    *connect.Client[AdvanceSequenceRequest, AdvanceSequenceResponse]
 	deleteSequence     *connect.Client[DeleteSequenceRequest, DeleteSequenceResponse]
+	addToken           *connect.Client[AddTokenRequest, AddTokenResponse]
+	listTokens         *connect.Client[ListTokensRequest, ListTokensResponse]
+	revokeToken        *connect.Client[RevokeTokenRequest, RevokeTokenResponse]
 }
 
 // Init calls rangealloc.v1.AdminService.Init.
@@ -307,6 +341,33 @@ func (c *adminServiceClient) DeleteSequence(ctx context.Context, req *DeleteSequ
 	return nil, err
 }
 
+// AddToken calls rangealloc.v1.AdminService.AddToken.
+func (c *adminServiceClient) AddToken(ctx context.Context, req *AddTokenRequest) (*AddTokenResponse, error) {
+	response, err := c.addToken.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ListTokens calls rangealloc.v1.AdminService.ListTokens.
+func (c *adminServiceClient) ListTokens(ctx context.Context, req *ListTokensRequest) (*ListTokensResponse, error) {
+	response, err := c.listTokens.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// RevokeToken calls rangealloc.v1.AdminService.RevokeToken.
+func (c *adminServiceClient) RevokeToken(ctx context.Context, req *RevokeTokenRequest) (*RevokeTokenResponse, error) {
+	response, err := c.revokeToken.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // AdminServiceHandler is an implementation of the rangealloc.v1.AdminService service.
 type AdminServiceHandler interface {
 	// Init makes one cluster of empty nodes, and returns once it can grant. It
@@ -336,6 +397,12 @@ type AdminServiceHandler interface {
 	AdvanceSequence(context.Context, *AdvanceSequenceRequest) (*AdvanceSequenceResponse, error)
 	// DeleteSequence leaves a tombstone, so the name can never start over.
 	DeleteSequence(context.Context, *DeleteSequenceRequest) (*DeleteSequenceResponse, error)
+	// AddToken returns a new secret, which cannot be had again.
+	AddToken(context.Context, *AddTokenRequest) (*AddTokenResponse, error)
+	// ListTokens returns the tokens in the order of their names.
+	ListTokens(context.Context, *ListTokensRequest) (*ListTokensResponse, error)
+	// RevokeToken takes effect within seconds, wherever the leader can be reached.
+	RevokeToken(context.Context, *RevokeTokenRequest) (*RevokeTokenResponse, error)
 }
 
 // NewAdminServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -417,6 +484,24 @@ func NewAdminServiceHandler(svc AdminServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(adminServiceMethods.ByName("DeleteSequence")),
 		connect.WithHandlerOptions(opts...),
 	)
+	adminServiceAddTokenHandler := connect.NewUnaryHandlerSimple(
+		AdminServiceAddTokenProcedure,
+		svc.AddToken,
+		connect.WithSchema(adminServiceMethods.ByName("AddToken")),
+		connect.WithHandlerOptions(opts...),
+	)
+	adminServiceListTokensHandler := connect.NewUnaryHandlerSimple(
+		AdminServiceListTokensProcedure,
+		svc.ListTokens,
+		connect.WithSchema(adminServiceMethods.ByName("ListTokens")),
+		connect.WithHandlerOptions(opts...),
+	)
+	adminServiceRevokeTokenHandler := connect.NewUnaryHandlerSimple(
+		AdminServiceRevokeTokenProcedure,
+		svc.RevokeToken,
+		connect.WithSchema(adminServiceMethods.ByName("RevokeToken")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/rangealloc.v1.AdminService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case AdminServiceInitProcedure:
@@ -443,6 +528,12 @@ func NewAdminServiceHandler(svc AdminServiceHandler, opts ...connect.HandlerOpti
 			adminServiceAdvanceSequenceHandler.ServeHTTP(w, r)
 		case AdminServiceDeleteSequenceProcedure:
 			adminServiceDeleteSequenceHandler.ServeHTTP(w, r)
+		case AdminServiceAddTokenProcedure:
+			adminServiceAddTokenHandler.ServeHTTP(w, r)
+		case AdminServiceListTokensProcedure:
+			adminServiceListTokensHandler.ServeHTTP(w, r)
+		case AdminServiceRevokeTokenProcedure:
+			adminServiceRevokeTokenHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -498,4 +589,16 @@ func (UnimplementedAdminServiceHandler) AdvanceSequence(context.Context, *Advanc
 
 func (UnimplementedAdminServiceHandler) DeleteSequence(context.Context, *DeleteSequenceRequest) (*DeleteSequenceResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("rangealloc.v1.AdminService.DeleteSequence is not implemented"))
+}
+
+func (UnimplementedAdminServiceHandler) AddToken(context.Context, *AddTokenRequest) (*AddTokenResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("rangealloc.v1.AdminService.AddToken is not implemented"))
+}
+
+func (UnimplementedAdminServiceHandler) ListTokens(context.Context, *ListTokensRequest) (*ListTokensResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("rangealloc.v1.AdminService.ListTokens is not implemented"))
+}
+
+func (UnimplementedAdminServiceHandler) RevokeToken(context.Context, *RevokeTokenRequest) (*RevokeTokenResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("rangealloc.v1.AdminService.RevokeToken is not implemented"))
 }

@@ -1560,11 +1560,267 @@ func (*DeleteSequenceResponse) Descriptor() ([]byte, []int) {
 	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{27}
 }
 
+type AddTokenRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Token         *Token                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AddTokenRequest) Reset() {
+	*x = AddTokenRequest{}
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AddTokenRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AddTokenRequest) ProtoMessage() {}
+
+func (x *AddTokenRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AddTokenRequest.ProtoReflect.Descriptor instead.
+func (*AddTokenRequest) Descriptor() ([]byte, []int) {
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *AddTokenRequest) GetToken() *Token {
+	if x != nil {
+		return x.Token
+	}
+	return nil
+}
+
+type AddTokenResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Token         *Token                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	Secret        string                 `protobuf:"bytes,2,opt,name=secret,proto3" json:"secret,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AddTokenResponse) Reset() {
+	*x = AddTokenResponse{}
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AddTokenResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AddTokenResponse) ProtoMessage() {}
+
+func (x *AddTokenResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AddTokenResponse.ProtoReflect.Descriptor instead.
+func (*AddTokenResponse) Descriptor() ([]byte, []int) {
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *AddTokenResponse) GetToken() *Token {
+	if x != nil {
+		return x.Token
+	}
+	return nil
+}
+
+func (x *AddTokenResponse) GetSecret() string {
+	if x != nil {
+		return x.Secret
+	}
+	return ""
+}
+
+type ListTokensRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListTokensRequest) Reset() {
+	*x = ListTokensRequest{}
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListTokensRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListTokensRequest) ProtoMessage() {}
+
+func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
+func (*ListTokensRequest) Descriptor() ([]byte, []int) {
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{30}
+}
+
+type ListTokensResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tokens        []*Token               `protobuf:"bytes,1,rep,name=tokens,proto3" json:"tokens,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListTokensResponse) Reset() {
+	*x = ListTokensResponse{}
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListTokensResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListTokensResponse) ProtoMessage() {}
+
+func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
+func (*ListTokensResponse) Descriptor() ([]byte, []int) {
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *ListTokensResponse) GetTokens() []*Token {
+	if x != nil {
+		return x.Tokens
+	}
+	return nil
+}
+
+type RevokeTokenRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RevokeTokenRequest) Reset() {
+	*x = RevokeTokenRequest{}
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RevokeTokenRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RevokeTokenRequest) ProtoMessage() {}
+
+func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
+func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *RevokeTokenRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type RevokeTokenResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RevokeTokenResponse) Reset() {
+	*x = RevokeTokenResponse{}
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RevokeTokenResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RevokeTokenResponse) ProtoMessage() {}
+
+func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_rangealloc_v1_admin_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RevokeTokenResponse.ProtoReflect.Descriptor instead.
+func (*RevokeTokenResponse) Descriptor() ([]byte, []int) {
+	return file_rangealloc_v1_admin_proto_rawDescGZIP(), []int{33}
+}
+
 var File_rangealloc_v1_admin_proto protoreflect.FileDescriptor
 
 const file_rangealloc_v1_admin_proto_rawDesc = "" +
 	"\n" +
-	"\x19rangealloc/v1/admin.proto\x12\rrangealloc.v1\x1a\x1crangealloc/v1/sequence.proto\"]\n" +
+	"\x19rangealloc/v1/admin.proto\x12\rrangealloc.v1\x1a\x1drangealloc/v1/allocator.proto\x1a\x1crangealloc/v1/sequence.proto\"]\n" +
 	"\vInitRequest\x12\x1c\n" +
 	"\taddresses\x18\x01 \x03(\tR\taddresses\x120\n" +
 	"\arestore\x18\x02 \x01(\v2\x16.rangealloc.v1.RestoreR\arestore\"\xd9\x01\n" +
@@ -1665,7 +1921,19 @@ const file_rangealloc_v1_admin_proto_rawDesc = "" +
 	"\bsequence\x18\x01 \x01(\v2\x17.rangealloc.v1.SequenceR\bsequence\"+\n" +
 	"\x15DeleteSequenceRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"\x18\n" +
-	"\x16DeleteSequenceResponse2\xab\b\n" +
+	"\x16DeleteSequenceResponse\"=\n" +
+	"\x0fAddTokenRequest\x12*\n" +
+	"\x05token\x18\x01 \x01(\v2\x14.rangealloc.v1.TokenR\x05token\"V\n" +
+	"\x10AddTokenResponse\x12*\n" +
+	"\x05token\x18\x01 \x01(\v2\x14.rangealloc.v1.TokenR\x05token\x12\x16\n" +
+	"\x06secret\x18\x02 \x01(\tR\x06secret\"\x13\n" +
+	"\x11ListTokensRequest\"B\n" +
+	"\x12ListTokensResponse\x12,\n" +
+	"\x06tokens\x18\x01 \x03(\v2\x14.rangealloc.v1.TokenR\x06tokens\"(\n" +
+	"\x12RevokeTokenRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"\x15\n" +
+	"\x13RevokeTokenResponse2\xa1\n" +
+	"\n" +
 	"\fAdminService\x12?\n" +
 	"\x04Init\x12\x1a.rangealloc.v1.InitRequest\x1a\x1b.rangealloc.v1.InitResponse\x12W\n" +
 	"\fDescribeNode\x12\".rangealloc.v1.DescribeNodeRequest\x1a#.rangealloc.v1.DescribeNodeResponse\x12N\n" +
@@ -1678,7 +1946,11 @@ const file_rangealloc_v1_admin_proto_rawDesc = "" +
 	"\rListSequences\x12#.rangealloc.v1.ListSequencesRequest\x1a$.rangealloc.v1.ListSequencesResponse\x12]\n" +
 	"\x0eUpdateSequence\x12$.rangealloc.v1.UpdateSequenceRequest\x1a%.rangealloc.v1.UpdateSequenceResponse\x12`\n" +
 	"\x0fAdvanceSequence\x12%.rangealloc.v1.AdvanceSequenceRequest\x1a&.rangealloc.v1.AdvanceSequenceResponse\x12]\n" +
-	"\x0eDeleteSequence\x12$.rangealloc.v1.DeleteSequenceRequest\x1a%.rangealloc.v1.DeleteSequenceResponseB7Z5github.com/allot-ids/allot/rangealloc/v1;rangeallocv1b\x06proto3"
+	"\x0eDeleteSequence\x12$.rangealloc.v1.DeleteSequenceRequest\x1a%.rangealloc.v1.DeleteSequenceResponse\x12K\n" +
+	"\bAddToken\x12\x1e.rangealloc.v1.AddTokenRequest\x1a\x1f.rangealloc.v1.AddTokenResponse\x12Q\n" +
+	"\n" +
+	"ListTokens\x12 .rangealloc.v1.ListTokensRequest\x1a!.rangealloc.v1.ListTokensResponse\x12T\n" +
+	"\vRevokeToken\x12!.rangealloc.v1.RevokeTokenRequest\x1a\".rangealloc.v1.RevokeTokenResponseB7Z5github.com/allot-ids/allot/rangealloc/v1;rangeallocv1b\x06proto3"
 
 var (
 	file_rangealloc_v1_admin_proto_rawDescOnce sync.Once
@@ -1692,7 +1964,7 @@ func file_rangealloc_v1_admin_proto_rawDescGZIP() []byte {
 	return file_rangealloc_v1_admin_proto_rawDescData
 }
 
-var file_rangealloc_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_rangealloc_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
 var file_rangealloc_v1_admin_proto_goTypes = []any{
 	(*InitRequest)(nil),                // 0: rangealloc.v1.InitRequest
 	(*Restore)(nil),                    // 1: rangealloc.v1.Restore
@@ -1722,49 +1994,65 @@ var file_rangealloc_v1_admin_proto_goTypes = []any{
 	(*AdvanceSequenceResponse)(nil),    // 25: rangealloc.v1.AdvanceSequenceResponse
 	(*DeleteSequenceRequest)(nil),      // 26: rangealloc.v1.DeleteSequenceRequest
 	(*DeleteSequenceResponse)(nil),     // 27: rangealloc.v1.DeleteSequenceResponse
-	nil,                                // 28: rangealloc.v1.Restore.MarginsEntry
-	(*Sequence)(nil),                   // 29: rangealloc.v1.Sequence
-	(*Settings)(nil),                   // 30: rangealloc.v1.Settings
+	(*AddTokenRequest)(nil),            // 28: rangealloc.v1.AddTokenRequest
+	(*AddTokenResponse)(nil),           // 29: rangealloc.v1.AddTokenResponse
+	(*ListTokensRequest)(nil),          // 30: rangealloc.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),         // 31: rangealloc.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),         // 32: rangealloc.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),        // 33: rangealloc.v1.RevokeTokenResponse
+	nil,                                // 34: rangealloc.v1.Restore.MarginsEntry
+	(*Sequence)(nil),                   // 35: rangealloc.v1.Sequence
+	(*Settings)(nil),                   // 36: rangealloc.v1.Settings
+	(*Token)(nil),                      // 37: rangealloc.v1.Token
 }
 var file_rangealloc_v1_admin_proto_depIdxs = []int32{
 	1,  // 0: rangealloc.v1.InitRequest.restore:type_name -> rangealloc.v1.Restore
-	28, // 1: rangealloc.v1.Restore.margins:type_name -> rangealloc.v1.Restore.MarginsEntry
+	34, // 1: rangealloc.v1.Restore.margins:type_name -> rangealloc.v1.Restore.MarginsEntry
 	7,  // 2: rangealloc.v1.DescribeNodeResponse.seats:type_name -> rangealloc.v1.Seat
 	10, // 3: rangealloc.v1.GetStatusResponse.members:type_name -> rangealloc.v1.Member
 	11, // 4: rangealloc.v1.GetStatusResponse.problems:type_name -> rangealloc.v1.Problem
-	29, // 5: rangealloc.v1.ListSequencesResponse.sequences:type_name -> rangealloc.v1.Sequence
-	30, // 6: rangealloc.v1.UpdateSequenceRequest.settings:type_name -> rangealloc.v1.Settings
-	29, // 7: rangealloc.v1.UpdateSequenceResponse.sequence:type_name -> rangealloc.v1.Sequence
-	29, // 8: rangealloc.v1.AdvanceSequenceResponse.sequence:type_name -> rangealloc.v1.Sequence
-	0,  // 9: rangealloc.v1.AdminService.Init:input_type -> rangealloc.v1.InitRequest
-	5,  // 10: rangealloc.v1.AdminService.DescribeNode:input_type -> rangealloc.v1.DescribeNodeRequest
-	8,  // 11: rangealloc.v1.AdminService.GetStatus:input_type -> rangealloc.v1.GetStatusRequest
-	2,  // 12: rangealloc.v1.AdminService.Backup:input_type -> rangealloc.v1.BackupRequest
-	12, // 13: rangealloc.v1.AdminService.AddMember:input_type -> rangealloc.v1.AddMemberRequest
-	14, // 14: rangealloc.v1.AdminService.RemoveMember:input_type -> rangealloc.v1.RemoveMemberRequest
-	16, // 15: rangealloc.v1.AdminService.ReplaceMember:input_type -> rangealloc.v1.ReplaceMemberRequest
-	18, // 16: rangealloc.v1.AdminService.TransferLeadership:input_type -> rangealloc.v1.TransferLeadershipRequest
-	20, // 17: rangealloc.v1.AdminService.ListSequences:input_type -> rangealloc.v1.ListSequencesRequest
-	22, // 18: rangealloc.v1.AdminService.UpdateSequence:input_type -> rangealloc.v1.UpdateSequenceRequest
-	24, // 19: rangealloc.v1.AdminService.AdvanceSequence:input_type -> rangealloc.v1.AdvanceSequenceRequest
-	26, // 20: rangealloc.v1.AdminService.DeleteSequence:input_type -> rangealloc.v1.DeleteSequenceRequest
-	4,  // 21: rangealloc.v1.AdminService.Init:output_type -> rangealloc.v1.InitResponse
-	6,  // 22: rangealloc.v1.AdminService.DescribeNode:output_type -> rangealloc.v1.DescribeNodeResponse
-	9,  // 23: rangealloc.v1.AdminService.GetStatus:output_type -> rangealloc.v1.GetStatusResponse
-	3,  // 24: rangealloc.v1.AdminService.Backup:output_type -> rangealloc.v1.BackupResponse
-	13, // 25: rangealloc.v1.AdminService.AddMember:output_type -> rangealloc.v1.AddMemberResponse
-	15, // 26: rangealloc.v1.AdminService.RemoveMember:output_type -> rangealloc.v1.RemoveMemberResponse
-	17, // 27: rangealloc.v1.AdminService.ReplaceMember:output_type -> rangealloc.v1.ReplaceMemberResponse
-	19, // 28: rangealloc.v1.AdminService.TransferLeadership:output_type -> rangealloc.v1.TransferLeadershipResponse
-	21, // 29: rangealloc.v1.AdminService.ListSequences:output_type -> rangealloc.v1.ListSequencesResponse
-	23, // 30: rangealloc.v1.AdminService.UpdateSequence:output_type -> rangealloc.v1.UpdateSequenceResponse
-	25, // 31: rangealloc.v1.AdminService.AdvanceSequence:output_type -> rangealloc.v1.AdvanceSequenceResponse
-	27, // 32: rangealloc.v1.AdminService.DeleteSequence:output_type -> rangealloc.v1.DeleteSequenceResponse
-	21, // [21:33] is the sub-list for method output_type
-	9,  // [9:21] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	35, // 5: rangealloc.v1.ListSequencesResponse.sequences:type_name -> rangealloc.v1.Sequence
+	36, // 6: rangealloc.v1.UpdateSequenceRequest.settings:type_name -> rangealloc.v1.Settings
+	35, // 7: rangealloc.v1.UpdateSequenceResponse.sequence:type_name -> rangealloc.v1.Sequence
+	35, // 8: rangealloc.v1.AdvanceSequenceResponse.sequence:type_name -> rangealloc.v1.Sequence
+	37, // 9: rangealloc.v1.AddTokenRequest.token:type_name -> rangealloc.v1.Token
+	37, // 10: rangealloc.v1.AddTokenResponse.token:type_name -> rangealloc.v1.Token
+	37, // 11: rangealloc.v1.ListTokensResponse.tokens:type_name -> rangealloc.v1.Token
+	0,  // 12: rangealloc.v1.AdminService.Init:input_type -> rangealloc.v1.InitRequest
+	5,  // 13: rangealloc.v1.AdminService.DescribeNode:input_type -> rangealloc.v1.DescribeNodeRequest
+	8,  // 14: rangealloc.v1.AdminService.GetStatus:input_type -> rangealloc.v1.GetStatusRequest
+	2,  // 15: rangealloc.v1.AdminService.Backup:input_type -> rangealloc.v1.BackupRequest
+	12, // 16: rangealloc.v1.AdminService.AddMember:input_type -> rangealloc.v1.AddMemberRequest
+	14, // 17: rangealloc.v1.AdminService.RemoveMember:input_type -> rangealloc.v1.RemoveMemberRequest
+	16, // 18: rangealloc.v1.AdminService.ReplaceMember:input_type -> rangealloc.v1.ReplaceMemberRequest
+	18, // 19: rangealloc.v1.AdminService.TransferLeadership:input_type -> rangealloc.v1.TransferLeadershipRequest
+	20, // 20: rangealloc.v1.AdminService.ListSequences:input_type -> rangealloc.v1.ListSequencesRequest
+	22, // 21: rangealloc.v1.AdminService.UpdateSequence:input_type -> rangealloc.v1.UpdateSequenceRequest
+	24, // 22: rangealloc.v1.AdminService.AdvanceSequence:input_type -> rangealloc.v1.AdvanceSequenceRequest
+	26, // 23: rangealloc.v1.AdminService.DeleteSequence:input_type -> rangealloc.v1.DeleteSequenceRequest
+	28, // 24: rangealloc.v1.AdminService.AddToken:input_type -> rangealloc.v1.AddTokenRequest
+	30, // 25: rangealloc.v1.AdminService.ListTokens:input_type -> rangealloc.v1.ListTokensRequest
+	32, // 26: rangealloc.v1.AdminService.RevokeToken:input_type -> rangealloc.v1.RevokeTokenRequest
+	4,  // 27: rangealloc.v1.AdminService.Init:output_type -> rangealloc.v1.InitResponse
+	6,  // 28: rangealloc.v1.AdminService.DescribeNode:output_type -> rangealloc.v1.DescribeNodeResponse
+	9,  // 29: rangealloc.v1.AdminService.GetStatus:output_type -> rangealloc.v1.GetStatusResponse
+	3,  // 30: rangealloc.v1.AdminService.Backup:output_type -> rangealloc.v1.BackupResponse
+	13, // 31: rangealloc.v1.AdminService.AddMember:output_type -> rangealloc.v1.AddMemberResponse
+	15, // 32: rangealloc.v1.AdminService.RemoveMember:output_type -> rangealloc.v1.RemoveMemberResponse
+	17, // 33: rangealloc.v1.AdminService.ReplaceMember:output_type -> rangealloc.v1.ReplaceMemberResponse
+	19, // 34: rangealloc.v1.AdminService.TransferLeadership:output_type -> rangealloc.v1.TransferLeadershipResponse
+	21, // 35: rangealloc.v1.AdminService.ListSequences:output_type -> rangealloc.v1.ListSequencesResponse
+	23, // 36: rangealloc.v1.AdminService.UpdateSequence:output_type -> rangealloc.v1.UpdateSequenceResponse
+	25, // 37: rangealloc.v1.AdminService.AdvanceSequence:output_type -> rangealloc.v1.AdvanceSequenceResponse
+	27, // 38: rangealloc.v1.AdminService.DeleteSequence:output_type -> rangealloc.v1.DeleteSequenceResponse
+	29, // 39: rangealloc.v1.AdminService.AddToken:output_type -> rangealloc.v1.AddTokenResponse
+	31, // 40: rangealloc.v1.AdminService.ListTokens:output_type -> rangealloc.v1.ListTokensResponse
+	33, // 41: rangealloc.v1.AdminService.RevokeToken:output_type -> rangealloc.v1.RevokeTokenResponse
+	27, // [27:42] is the sub-list for method output_type
+	12, // [12:27] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_rangealloc_v1_admin_proto_init() }
@@ -1772,6 +2060,7 @@ func file_rangealloc_v1_admin_proto_init() {
 	if File_rangealloc_v1_admin_proto != nil {
 		return
 	}
+	file_rangealloc_v1_allocator_proto_init()
 	file_rangealloc_v1_sequence_proto_init()
 	file_rangealloc_v1_admin_proto_msgTypes[1].OneofWrappers = []any{}
 	file_rangealloc_v1_admin_proto_msgTypes[24].OneofWrappers = []any{}
@@ -1781,7 +2070,7 @@ func file_rangealloc_v1_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rangealloc_v1_admin_proto_rawDesc), len(file_rangealloc_v1_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   29,
+			NumMessages:   35,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

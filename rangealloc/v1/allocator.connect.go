@@ -47,6 +47,9 @@ const (
 	// AllocatorServiceListResetsProcedure is the fully-qualified name of the AllocatorService's
 	// ListResets RPC.
 	AllocatorServiceListResetsProcedure = "/rangealloc.v1.AllocatorService/ListResets"
+	// AllocatorServiceCheckTokensProcedure is the fully-qualified name of the AllocatorService's
+	// CheckTokens RPC.
+	AllocatorServiceCheckTokensProcedure = "/rangealloc.v1.AllocatorService/CheckTokens"
 	// AllocatorServiceCreateSequenceProcedure is the fully-qualified name of the AllocatorService's
 	// CreateSequence RPC.
 	AllocatorServiceCreateSequenceProcedure = "/rangealloc.v1.AllocatorService/CreateSequence"
@@ -68,6 +71,8 @@ type AllocatorServiceClient interface {
 	// ListResets names the sequences that were advanced or deleted, so that a
 	// caller can drop the IDs that it holds.
 	ListResets(context.Context, *ListResetsRequest) (*ListResetsResponse, error)
+	// CheckTokens tells a gateway what its callers' tokens may do.
+	CheckTokens(context.Context, *CheckTokensRequest) (*CheckTokensResponse, error)
 	// CreateSequence succeeds, and alters nothing, if a compatible sequence exists.
 	CreateSequence(context.Context, *CreateSequenceRequest) (*CreateSequenceResponse, error)
 	// GetSequence reflects every call that returned before it began.
@@ -115,6 +120,12 @@ func NewAllocatorServiceClient(httpClient connect.HTTPClient, baseURL string, op
 			connect.WithSchema(allocatorServiceMethods.ByName("ListResets")),
 			connect.WithClientOptions(opts...),
 		),
+		checkTokens: connect.NewClient[CheckTokensRequest, CheckTokensResponse](
+			httpClient,
+			baseURL+AllocatorServiceCheckTokensProcedure,
+			connect.WithSchema(allocatorServiceMethods.ByName("CheckTokens")),
+			connect.WithClientOptions(opts...),
+		),
 		createSequence: connect.NewClient[CreateSequenceRequest, CreateSequenceResponse](
 			httpClient,
 			baseURL+AllocatorServiceCreateSequenceProcedure,
@@ -137,6 +148,7 @@ type allocatorServiceClient struct {
 	leaseWorkers   *connect.Client[LeaseWorkersRequest, LeaseWorkersResponse]
 	releaseWorkers *connect.Client[ReleaseWorkersRequest, ReleaseWorkersResponse]
 	listResets     *connect.Client[ListResetsRequest, ListResetsResponse]
+	checkTokens    *connect.Client[CheckTokensRequest, CheckTokensResponse]
 	createSequence *connect.Client[CreateSequenceRequest, CreateSequenceResponse]
 	getSequence    *connect.Client[GetSequenceRequest, GetSequenceResponse]
 }
@@ -186,6 +198,15 @@ func (c *allocatorServiceClient) ListResets(ctx context.Context, req *ListResets
 	return nil, err
 }
 
+// CheckTokens calls rangealloc.v1.AllocatorService.CheckTokens.
+func (c *allocatorServiceClient) CheckTokens(ctx context.Context, req *CheckTokensRequest) (*CheckTokensResponse, error) {
+	response, err := c.checkTokens.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // CreateSequence calls rangealloc.v1.AllocatorService.CreateSequence.
 func (c *allocatorServiceClient) CreateSequence(ctx context.Context, req *CreateSequenceRequest) (*CreateSequenceResponse, error) {
 	response, err := c.createSequence.CallUnary(ctx, connect.NewRequest(req))
@@ -217,6 +238,8 @@ type AllocatorServiceHandler interface {
 	// ListResets names the sequences that were advanced or deleted, so that a
 	// caller can drop the IDs that it holds.
 	ListResets(context.Context, *ListResetsRequest) (*ListResetsResponse, error)
+	// CheckTokens tells a gateway what its callers' tokens may do.
+	CheckTokens(context.Context, *CheckTokensRequest) (*CheckTokensResponse, error)
 	// CreateSequence succeeds, and alters nothing, if a compatible sequence exists.
 	CreateSequence(context.Context, *CreateSequenceRequest) (*CreateSequenceResponse, error)
 	// GetSequence reflects every call that returned before it began.
@@ -260,6 +283,12 @@ func NewAllocatorServiceHandler(svc AllocatorServiceHandler, opts ...connect.Han
 		connect.WithSchema(allocatorServiceMethods.ByName("ListResets")),
 		connect.WithHandlerOptions(opts...),
 	)
+	allocatorServiceCheckTokensHandler := connect.NewUnaryHandlerSimple(
+		AllocatorServiceCheckTokensProcedure,
+		svc.CheckTokens,
+		connect.WithSchema(allocatorServiceMethods.ByName("CheckTokens")),
+		connect.WithHandlerOptions(opts...),
+	)
 	allocatorServiceCreateSequenceHandler := connect.NewUnaryHandlerSimple(
 		AllocatorServiceCreateSequenceProcedure,
 		svc.CreateSequence,
@@ -284,6 +313,8 @@ func NewAllocatorServiceHandler(svc AllocatorServiceHandler, opts ...connect.Han
 			allocatorServiceReleaseWorkersHandler.ServeHTTP(w, r)
 		case AllocatorServiceListResetsProcedure:
 			allocatorServiceListResetsHandler.ServeHTTP(w, r)
+		case AllocatorServiceCheckTokensProcedure:
+			allocatorServiceCheckTokensHandler.ServeHTTP(w, r)
 		case AllocatorServiceCreateSequenceProcedure:
 			allocatorServiceCreateSequenceHandler.ServeHTTP(w, r)
 		case AllocatorServiceGetSequenceProcedure:
@@ -315,6 +346,10 @@ func (UnimplementedAllocatorServiceHandler) ReleaseWorkers(context.Context, *Rel
 
 func (UnimplementedAllocatorServiceHandler) ListResets(context.Context, *ListResetsRequest) (*ListResetsResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("rangealloc.v1.AllocatorService.ListResets is not implemented"))
+}
+
+func (UnimplementedAllocatorServiceHandler) CheckTokens(context.Context, *CheckTokensRequest) (*CheckTokensResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("rangealloc.v1.AllocatorService.CheckTokens is not implemented"))
 }
 
 func (UnimplementedAllocatorServiceHandler) CreateSequence(context.Context, *CreateSequenceRequest) (*CreateSequenceResponse, error) {

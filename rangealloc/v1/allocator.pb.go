@@ -910,6 +910,177 @@ func (x *GetSequenceResponse) GetResets() uint64 {
 	return 0
 }
 
+// Token is what a bearer token may do.
+type Token struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// A glob of sequence names, or several with commas between. Empty matches none.
+	Sequences string `protobuf:"bytes,2,opt,name=sequences,proto3" json:"sequences,omitempty"`
+	// The right to call AdminService.
+	Admin bool `protobuf:"varint,3,opt,name=admin,proto3" json:"admin,omitempty"`
+	// IDs a second. Zero is no limit.
+	Rate int64 `protobuf:"varint,4,opt,name=rate,proto3" json:"rate,omitempty"`
+	// IDs at once. It defaults to ten seconds at the rate.
+	Burst         int64 `protobuf:"varint,5,opt,name=burst,proto3" json:"burst,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Token) Reset() {
+	*x = Token{}
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Token) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Token) ProtoMessage() {}
+
+func (x *Token) ProtoReflect() protoreflect.Message {
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Token.ProtoReflect.Descriptor instead.
+func (*Token) Descriptor() ([]byte, []int) {
+	return file_rangealloc_v1_allocator_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Token) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Token) GetSequences() string {
+	if x != nil {
+		return x.Sequences
+	}
+	return ""
+}
+
+func (x *Token) GetAdmin() bool {
+	if x != nil {
+		return x.Admin
+	}
+	return false
+}
+
+func (x *Token) GetRate() int64 {
+	if x != nil {
+		return x.Rate
+	}
+	return 0
+}
+
+func (x *Token) GetBurst() int64 {
+	if x != nil {
+		return x.Burst
+	}
+	return 0
+}
+
+type CheckTokensRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The SHA-256 of each token, in lower-case hex.
+	Hashes        []string `protobuf:"bytes,1,rep,name=hashes,proto3" json:"hashes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckTokensRequest) Reset() {
+	*x = CheckTokensRequest{}
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckTokensRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckTokensRequest) ProtoMessage() {}
+
+func (x *CheckTokensRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckTokensRequest.ProtoReflect.Descriptor instead.
+func (*CheckTokensRequest) Descriptor() ([]byte, []int) {
+	return file_rangealloc_v1_allocator_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *CheckTokensRequest) GetHashes() []string {
+	if x != nil {
+		return x.Hashes
+	}
+	return nil
+}
+
+type CheckTokensResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Those that are valid, by hash.
+	Tokens        map[string]*Token `protobuf:"bytes,1,rep,name=tokens,proto3" json:"tokens,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckTokensResponse) Reset() {
+	*x = CheckTokensResponse{}
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckTokensResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckTokensResponse) ProtoMessage() {}
+
+func (x *CheckTokensResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_rangealloc_v1_allocator_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckTokensResponse.ProtoReflect.Descriptor instead.
+func (*CheckTokensResponse) Descriptor() ([]byte, []int) {
+	return file_rangealloc_v1_allocator_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *CheckTokensResponse) GetTokens() map[string]*Token {
+	if x != nil {
+		return x.Tokens
+	}
+	return nil
+}
+
 var File_rangealloc_v1_allocator_proto protoreflect.FileDescriptor
 
 const file_rangealloc_v1_allocator_proto_rawDesc = "" +
@@ -997,14 +1168,28 @@ const file_rangealloc_v1_allocator_proto_rawDesc = "" +
 	"\bsequence\x18\x01 \x01(\v2\x17.rangealloc.v1.SequenceR\bsequence\x12\x1d\n" +
 	"\n" +
 	"cluster_id\x18\x02 \x01(\tR\tclusterId\x12\x16\n" +
-	"\x06resets\x18\x03 \x01(\x04R\x06resets2\xe9\x04\n" +
+	"\x06resets\x18\x03 \x01(\x04R\x06resets\"y\n" +
+	"\x05Token\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
+	"\tsequences\x18\x02 \x01(\tR\tsequences\x12\x14\n" +
+	"\x05admin\x18\x03 \x01(\bR\x05admin\x12\x12\n" +
+	"\x04rate\x18\x04 \x01(\x03R\x04rate\x12\x14\n" +
+	"\x05burst\x18\x05 \x01(\x03R\x05burst\",\n" +
+	"\x12CheckTokensRequest\x12\x16\n" +
+	"\x06hashes\x18\x01 \x03(\tR\x06hashes\"\xae\x01\n" +
+	"\x13CheckTokensResponse\x12F\n" +
+	"\x06tokens\x18\x01 \x03(\v2..rangealloc.v1.CheckTokensResponse.TokensEntryR\x06tokens\x1aO\n" +
+	"\vTokensEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
+	"\x05value\x18\x02 \x01(\v2\x14.rangealloc.v1.TokenR\x05value:\x028\x012\xbf\x05\n" +
 	"\x10AllocatorService\x12K\n" +
 	"\bAllocate\x12\x1e.rangealloc.v1.AllocateRequest\x1a\x1f.rangealloc.v1.AllocateResponse\x12H\n" +
 	"\aRelease\x12\x1d.rangealloc.v1.ReleaseRequest\x1a\x1e.rangealloc.v1.ReleaseResponse\x12W\n" +
 	"\fLeaseWorkers\x12\".rangealloc.v1.LeaseWorkersRequest\x1a#.rangealloc.v1.LeaseWorkersResponse\x12]\n" +
 	"\x0eReleaseWorkers\x12$.rangealloc.v1.ReleaseWorkersRequest\x1a%.rangealloc.v1.ReleaseWorkersResponse\x12Q\n" +
 	"\n" +
-	"ListResets\x12 .rangealloc.v1.ListResetsRequest\x1a!.rangealloc.v1.ListResetsResponse\x12]\n" +
+	"ListResets\x12 .rangealloc.v1.ListResetsRequest\x1a!.rangealloc.v1.ListResetsResponse\x12T\n" +
+	"\vCheckTokens\x12!.rangealloc.v1.CheckTokensRequest\x1a\".rangealloc.v1.CheckTokensResponse\x12]\n" +
 	"\x0eCreateSequence\x12$.rangealloc.v1.CreateSequenceRequest\x1a%.rangealloc.v1.CreateSequenceResponse\x12T\n" +
 	"\vGetSequence\x12!.rangealloc.v1.GetSequenceRequest\x1a\".rangealloc.v1.GetSequenceResponseB7Z5github.com/allot-ids/allot/rangealloc/v1;rangeallocv1b\x06proto3"
 
@@ -1020,7 +1205,7 @@ func file_rangealloc_v1_allocator_proto_rawDescGZIP() []byte {
 	return file_rangealloc_v1_allocator_proto_rawDescData
 }
 
-var file_rangealloc_v1_allocator_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_rangealloc_v1_allocator_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_rangealloc_v1_allocator_proto_goTypes = []any{
 	(*AllocateRequest)(nil),        // 0: rangealloc.v1.AllocateRequest
 	(*AllocateResponse)(nil),       // 1: rangealloc.v1.AllocateResponse
@@ -1036,40 +1221,48 @@ var file_rangealloc_v1_allocator_proto_goTypes = []any{
 	(*CreateSequenceResponse)(nil), // 11: rangealloc.v1.CreateSequenceResponse
 	(*GetSequenceRequest)(nil),     // 12: rangealloc.v1.GetSequenceRequest
 	(*GetSequenceResponse)(nil),    // 13: rangealloc.v1.GetSequenceResponse
-	nil,                            // 14: rangealloc.v1.ListResetsResponse.SequencesEntry
-	(*Range)(nil),                  // 15: rangealloc.v1.Range
-	(*Window)(nil),                 // 16: rangealloc.v1.Window
-	(*Layout)(nil),                 // 17: rangealloc.v1.Layout
-	(*Settings)(nil),               // 18: rangealloc.v1.Settings
-	(*Sequence)(nil),               // 19: rangealloc.v1.Sequence
+	(*Token)(nil),                  // 14: rangealloc.v1.Token
+	(*CheckTokensRequest)(nil),     // 15: rangealloc.v1.CheckTokensRequest
+	(*CheckTokensResponse)(nil),    // 16: rangealloc.v1.CheckTokensResponse
+	nil,                            // 17: rangealloc.v1.ListResetsResponse.SequencesEntry
+	nil,                            // 18: rangealloc.v1.CheckTokensResponse.TokensEntry
+	(*Range)(nil),                  // 19: rangealloc.v1.Range
+	(*Window)(nil),                 // 20: rangealloc.v1.Window
+	(*Layout)(nil),                 // 21: rangealloc.v1.Layout
+	(*Settings)(nil),               // 22: rangealloc.v1.Settings
+	(*Sequence)(nil),               // 23: rangealloc.v1.Sequence
 }
 var file_rangealloc_v1_allocator_proto_depIdxs = []int32{
-	15, // 0: rangealloc.v1.AllocateResponse.range:type_name -> rangealloc.v1.Range
-	16, // 1: rangealloc.v1.LeaseWorkersResponse.window:type_name -> rangealloc.v1.Window
-	17, // 2: rangealloc.v1.LeaseWorkersResponse.layout:type_name -> rangealloc.v1.Layout
-	14, // 3: rangealloc.v1.ListResetsResponse.sequences:type_name -> rangealloc.v1.ListResetsResponse.SequencesEntry
-	18, // 4: rangealloc.v1.CreateSequenceRequest.settings:type_name -> rangealloc.v1.Settings
-	19, // 5: rangealloc.v1.CreateSequenceResponse.sequence:type_name -> rangealloc.v1.Sequence
-	19, // 6: rangealloc.v1.GetSequenceResponse.sequence:type_name -> rangealloc.v1.Sequence
-	0,  // 7: rangealloc.v1.AllocatorService.Allocate:input_type -> rangealloc.v1.AllocateRequest
-	2,  // 8: rangealloc.v1.AllocatorService.Release:input_type -> rangealloc.v1.ReleaseRequest
-	4,  // 9: rangealloc.v1.AllocatorService.LeaseWorkers:input_type -> rangealloc.v1.LeaseWorkersRequest
-	6,  // 10: rangealloc.v1.AllocatorService.ReleaseWorkers:input_type -> rangealloc.v1.ReleaseWorkersRequest
-	8,  // 11: rangealloc.v1.AllocatorService.ListResets:input_type -> rangealloc.v1.ListResetsRequest
-	10, // 12: rangealloc.v1.AllocatorService.CreateSequence:input_type -> rangealloc.v1.CreateSequenceRequest
-	12, // 13: rangealloc.v1.AllocatorService.GetSequence:input_type -> rangealloc.v1.GetSequenceRequest
-	1,  // 14: rangealloc.v1.AllocatorService.Allocate:output_type -> rangealloc.v1.AllocateResponse
-	3,  // 15: rangealloc.v1.AllocatorService.Release:output_type -> rangealloc.v1.ReleaseResponse
-	5,  // 16: rangealloc.v1.AllocatorService.LeaseWorkers:output_type -> rangealloc.v1.LeaseWorkersResponse
-	7,  // 17: rangealloc.v1.AllocatorService.ReleaseWorkers:output_type -> rangealloc.v1.ReleaseWorkersResponse
-	9,  // 18: rangealloc.v1.AllocatorService.ListResets:output_type -> rangealloc.v1.ListResetsResponse
-	11, // 19: rangealloc.v1.AllocatorService.CreateSequence:output_type -> rangealloc.v1.CreateSequenceResponse
-	13, // 20: rangealloc.v1.AllocatorService.GetSequence:output_type -> rangealloc.v1.GetSequenceResponse
-	14, // [14:21] is the sub-list for method output_type
-	7,  // [7:14] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	19, // 0: rangealloc.v1.AllocateResponse.range:type_name -> rangealloc.v1.Range
+	20, // 1: rangealloc.v1.LeaseWorkersResponse.window:type_name -> rangealloc.v1.Window
+	21, // 2: rangealloc.v1.LeaseWorkersResponse.layout:type_name -> rangealloc.v1.Layout
+	17, // 3: rangealloc.v1.ListResetsResponse.sequences:type_name -> rangealloc.v1.ListResetsResponse.SequencesEntry
+	22, // 4: rangealloc.v1.CreateSequenceRequest.settings:type_name -> rangealloc.v1.Settings
+	23, // 5: rangealloc.v1.CreateSequenceResponse.sequence:type_name -> rangealloc.v1.Sequence
+	23, // 6: rangealloc.v1.GetSequenceResponse.sequence:type_name -> rangealloc.v1.Sequence
+	18, // 7: rangealloc.v1.CheckTokensResponse.tokens:type_name -> rangealloc.v1.CheckTokensResponse.TokensEntry
+	14, // 8: rangealloc.v1.CheckTokensResponse.TokensEntry.value:type_name -> rangealloc.v1.Token
+	0,  // 9: rangealloc.v1.AllocatorService.Allocate:input_type -> rangealloc.v1.AllocateRequest
+	2,  // 10: rangealloc.v1.AllocatorService.Release:input_type -> rangealloc.v1.ReleaseRequest
+	4,  // 11: rangealloc.v1.AllocatorService.LeaseWorkers:input_type -> rangealloc.v1.LeaseWorkersRequest
+	6,  // 12: rangealloc.v1.AllocatorService.ReleaseWorkers:input_type -> rangealloc.v1.ReleaseWorkersRequest
+	8,  // 13: rangealloc.v1.AllocatorService.ListResets:input_type -> rangealloc.v1.ListResetsRequest
+	15, // 14: rangealloc.v1.AllocatorService.CheckTokens:input_type -> rangealloc.v1.CheckTokensRequest
+	10, // 15: rangealloc.v1.AllocatorService.CreateSequence:input_type -> rangealloc.v1.CreateSequenceRequest
+	12, // 16: rangealloc.v1.AllocatorService.GetSequence:input_type -> rangealloc.v1.GetSequenceRequest
+	1,  // 17: rangealloc.v1.AllocatorService.Allocate:output_type -> rangealloc.v1.AllocateResponse
+	3,  // 18: rangealloc.v1.AllocatorService.Release:output_type -> rangealloc.v1.ReleaseResponse
+	5,  // 19: rangealloc.v1.AllocatorService.LeaseWorkers:output_type -> rangealloc.v1.LeaseWorkersResponse
+	7,  // 20: rangealloc.v1.AllocatorService.ReleaseWorkers:output_type -> rangealloc.v1.ReleaseWorkersResponse
+	9,  // 21: rangealloc.v1.AllocatorService.ListResets:output_type -> rangealloc.v1.ListResetsResponse
+	16, // 22: rangealloc.v1.AllocatorService.CheckTokens:output_type -> rangealloc.v1.CheckTokensResponse
+	11, // 23: rangealloc.v1.AllocatorService.CreateSequence:output_type -> rangealloc.v1.CreateSequenceResponse
+	13, // 24: rangealloc.v1.AllocatorService.GetSequence:output_type -> rangealloc.v1.GetSequenceResponse
+	17, // [17:25] is the sub-list for method output_type
+	9,  // [9:17] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_rangealloc_v1_allocator_proto_init() }
@@ -1089,7 +1282,7 @@ func file_rangealloc_v1_allocator_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rangealloc_v1_allocator_proto_rawDesc), len(file_rangealloc_v1_allocator_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

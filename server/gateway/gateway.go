@@ -6,14 +6,23 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net"
 	"net/http"
+	"slices"
+	"strings"
+	"sync"
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/allot-ids/allot/client"
+	"github.com/allot-ids/allot/internal/pki"
+	"github.com/allot-ids/allot/internal/remote"
 	"github.com/allot-ids/allot/internal/version"
+	"github.com/allot-ids/allot/server/internal/access"
 	"github.com/allot-ids/allot/server/internal/frontend"
 	"github.com/allot-ids/allot/server/internal/listen"
+	"github.com/allot-ids/allot/server/internal/metrics"
 )
 
 // DefaultListen is where a gateway listens unless it is told otherwise.
@@ -27,8 +36,20 @@ type Config struct {
 	Listen string
 	// RedisListen is the HOST:PORT for the Redis protocol, which is off without one.
 	RedisListen string
+	// Token is the gateway's own, for a secured cluster whose authority is in the PEM
+	// file TLSCA. With them, callers need a token too.
+	Token, TLSCA string
+	// TLSCert and TLSKey are PEM files that put TLS on the gateway's ports. They are
+	// read again when they change, as is TLSCA.
+	TLSCert, TLSKey string
+	// Anonymous is a glob of the sequences that callers may use without a token.
+	Anonymous string
+	// MaxConns bounds the connections of each port.
+	MaxConns int
 	// Insecure allows listening beyond loopback without TLS.
 	Insecure bool
+	// Profiling serves Go's profiles to admins, at /debug/pprof/.
+	Profiling bool
 	// Logger defaults to one that discards.
 	Logger hclog.Logger
 }
@@ -39,16 +60,49 @@ type Gateway struct {
 	ports           *frontend.Ports
 	listener, redis net.Listener
 	failure         context.Context
+	guard           *access.Guard
+	keyring         *pki.Keyring // nil without TLS
+
+	stop  context.CancelFunc
+	tasks sync.WaitGroup
 }
 
 // Start begins to serve. It succeeds while the cluster is down.
 func Start(config Config) (_ *Gateway, err error) {
 	log := cmp.Or(config.Logger, hclog.NewNullLogger())
-	g := new(Gateway)
-	if g.frontend, err = frontend.New(config.Endpoints, log); err != nil {
+	g := &Gateway{guard: &access.Guard{Anonymous: config.Anonymous}}
+	if err := config.check(); err != nil {
+		return nil, err
+	}
+	if g.keyring, err = config.keyring(log); err != nil {
+		return nil, err
+	}
+	registry := metrics.New(g.keyring)
+	g.guard.Refused = registry.CountError
+	var credentials remote.Credentials
+	if config.TLSCA != "" {
+		// The keyring dials, so that a new authority is taken up. The client need not know.
+		credentials.Token, credentials.Dial = config.Token, g.dialNode
+		config.Endpoints = slices.Clone(config.Endpoints)
+		for i, endpoint := range config.Endpoints {
+			config.Endpoints[i] = strings.ReplaceAll(endpoint, "https://", "")
+		}
+	}
+	cluster, err := remote.New(config.Endpoints, credentials)
+	if err != nil {
+		return nil, err
+	}
+	tokens := newVerdicts(cluster)
+	if config.Token != "" {
+		g.guard.Lookup = tokens.lookup
+	}
+	if g.frontend, err = frontend.New(config.Endpoints, g.guard, registry, log, client.WithToken(credentials.Token), client.WithDialer(credentials.Dial)); err != nil {
 		return nil, err
 	}
 	policy := listen.Policy{Insecure: config.Insecure}
+	if config.TLSCert != "" {
+		policy.Keyring = g.keyring
+	}
 	if g.listener, g.redis, err = policy.OpenBoth(cmp.Or(config.Listen, DefaultListen), nil, config.RedisListen); err != nil {
 		g.frontend.Close(context.Background())
 		return nil, err
@@ -56,13 +110,47 @@ func Start(config Config) (_ *Gateway, err error) {
 
 	mux := http.NewServeMux()
 	g.frontend.Mount(mux)
+	registry.Mount(mux, g.guard, config.Profiling)
 	mux.HandleFunc("GET /healthz", listen.OK)
 	mux.HandleFunc("GET /readyz", listen.OK) // an outage must not take every gateway out at once
 	var fail context.CancelCauseFunc
 	g.failure, fail = context.WithCancelCause(context.Background())
-	g.ports = g.frontend.Serve(listen.HTTPServer(mux, log), g.listener, g.redis, fail)
+	g.ports = g.frontend.Serve(mux, g.listener, g.redis, cmp.Or(config.MaxConns, listen.DefaultMaxConns), fail)
+	var running context.Context
+	running, g.stop = context.WithCancel(context.Background())
+	g.tasks.Go(func() { tokens.recheck(running) })
 	log.Info("serving", "address", g.Address(), "redis", g.RedisAddress(), "version", version.String())
 	return g, nil
+}
+
+func (c Config) check() error {
+	switch {
+	case (c.TLSCert == "") != (c.TLSKey == ""):
+		return errors.New("--tls-cert and --tls-key go together")
+	case (c.Token == "") != (c.TLSCA == ""):
+		return errors.New("a gateway reaches a secured cluster with both --tls-ca and a --token of its own")
+	case c.TLSCert != "" && c.Token == "" && !c.Insecure:
+		return errors.New("without a secured cluster (--tls-ca and --token) the gateway can check no tokens; pass --insecure to serve anyone")
+	case c.MaxConns < 0:
+		return errors.New("the limit on connections must not be negative")
+	}
+	return access.CheckGlob(c.Anonymous)
+}
+
+func (c Config) keyring(log hclog.Logger) (*pki.Keyring, error) {
+	files := pki.Files{Cert: c.TLSCert, Key: c.TLSKey, CA: c.TLSCA}
+	if files == (pki.Files{}) {
+		return nil, nil
+	}
+	keyring, err := listen.LoadKeyring(files, "", log)
+	if err == nil && keyring.Certificate() != nil && pki.Node.In(keyring.Certificate()) {
+		log.Warn("this is a node's certificate, whose key opens the whole cluster; give the gateway gateway.pem", "file", c.TLSCert)
+	}
+	return keyring, err
+}
+
+func (g *Gateway) dialNode(ctx context.Context, _, address string) (net.Conn, error) {
+	return g.keyring.Dial(ctx, &net.Dialer{Timeout: checkTimeout}, address)
 }
 
 // Address is the HOST:PORT of HTTP.
@@ -81,5 +169,7 @@ func (g *Gateway) Err() error { return context.Cause(g.failure) }
 func (g *Gateway) Shutdown(ctx context.Context) error {
 	g.ports.Drain(ctx)
 	g.frontend.Close(ctx)
+	g.stop()
+	g.tasks.Wait()
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"time"
 
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
@@ -17,6 +18,9 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // a command's own checksum, it covers terms and membership, and it stops a
 // leader from copying a damaged entry to its followers.
 type Log struct {
+	// Appended, if set, hears how long each append took.
+	Appended func(time.Duration)
+
 	bolt  *raftboltdb.BoltStore
 	guard guard
 }
@@ -47,6 +51,9 @@ func (l *Log) StoreLogs(entries []*raft.Log) error {
 	for i, entry := range entries {
 		sealed[i] = new(*entry)
 		sealed[i].Extensions = checksum(entry.Index, entry)
+	}
+	if l.Appended != nil {
+		defer func(began time.Time) { l.Appended(time.Since(began)) }(time.Now())
 	}
 	return l.guard.write("appending to the log", func() error { return l.bolt.StoreLogs(sealed) })
 }

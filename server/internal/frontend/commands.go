@@ -13,6 +13,8 @@ import (
 
 	"github.com/allot-ids/allot/client"
 	"github.com/allot-ids/allot/internal/version"
+	"github.com/allot-ids/allot/internal/wire"
+	"github.com/allot-ids/allot/server/internal/access"
 )
 
 const (
@@ -28,6 +30,9 @@ type session struct {
 	frontend *Frontend
 	out      *redcon.Writer
 	words    [][]byte // of the command in hand; they point into the read buffer
+	secret   string
+	// admitted is set once the caller has shown that it has business here.
+	admitted bool
 	resp3    bool
 	over     bool
 	// expired is a deadline that a command ran into. The rest of its pipeline gets
@@ -59,7 +64,7 @@ func (s *session) receive(words [][]byte) {
 	case name == "POST" || name == "HOST:":
 		s.over = true // a web page is trying to reach this port
 	case !known:
-		s.refuse("unknown command %.40q: allot serves INCR and INCRBY", words[0])
+		s.refuse("unknown command %.16q: allot serves INCR and INCRBY", words[0]) // too short to echo a token
 	case len(args) < arity[0] || len(args) > arity[1]:
 		s.refuse("wrong number of arguments for '%s' command", strings.ToLower(name))
 	case name == "MULTI" || name == "EXEC" || name == "DISCARD":
@@ -98,7 +103,11 @@ func (s *session) run(name string, args [][]byte) {
 	case "INFO":
 		s.out.WriteBulkString("# Server\r\nredis_version:" + redisVersion + "\r\nredis_mode:standalone\r\nallot_version:" + version.String() +
 			"\r\n\r\n# Persistence\r\nloading:0\r\n\r\n# Replication\r\nrole:master\r\n")
-	case "AUTH", "SELECT", "QUIT": // every database is the same one
+	case "AUTH":
+		if s.authenticate(args[len(args)-1]) {
+			s.out.WriteString("OK")
+		}
+	case "SELECT", "QUIT": // every database is the same one
 		s.over = name == "QUIT"
 		s.out.WriteString("OK")
 	}
@@ -107,24 +116,57 @@ func (s *session) run(name string, args [][]byte) {
 func (s *session) increment(name []byte, count int64) {
 	var first int64
 	wait := cmp.Or(s.expired, s.frontend.deadline.Load())
-	err := s.frontend.handles.with(wait.Context, string(name), func(ctx context.Context, sequence *client.Sequence) (err error) {
-		first, err = sequence.Consecutive(ctx, count)
-		return err
-	})
-	if err != nil {
-		if errors.Is(err, client.ErrUnavailable) {
-			s.expired = wait
-		}
-		s.refuse("%s", err)
-		return
+	caller, err := s.verify(s.secret) // each time, since it may have been revoked
+	if err == nil {
+		err = s.frontend.with(wait.Context, caller, string(name), count, func(ctx context.Context, sequence *client.Sequence) (err error) {
+			first, err = sequence.Consecutive(ctx, count)
+			return err
+		})
 	}
-	s.out.WriteInt64(first + (count - 1))
+	if errors.Is(err, client.ErrUnavailable) {
+		s.expired = wait
+	}
+	if err != nil {
+		s.frontend.metrics.CountError(err)
+	}
+	switch {
+	case err == nil:
+		s.admitted = true
+		s.out.WriteInt64(first + (count - 1))
+	case errors.Is(err, wire.ErrUnauthenticated):
+		s.out.WriteError("NOAUTH " + err.Error())
+	case errors.Is(err, wire.ErrDenied):
+		s.out.WriteError("NOPERM " + err.Error())
+	default:
+		s.refuse("%s", err)
+	}
+}
+
+func (s *session) verify(secret string) (access.Caller, error) {
+	return s.frontend.guard.Verify(s.frontend.deadline.Load().Context, secret)
+}
+
+// authenticate takes a password as the token, whatever the user name.
+func (s *session) authenticate(password []byte) bool {
+	caller, err := s.verify(string(password))
+	switch err = cmp.Or(err, caller.RequireToken()); {
+	case errors.Is(err, wire.ErrUnauthenticated):
+		s.out.WriteError("WRONGPASS " + err.Error())
+	case err != nil:
+		s.refuse("%s", err)
+	default:
+		s.secret, s.admitted = string(password), true
+	}
+	return err == nil
 }
 
 func (s *session) hello(args [][]byte) {
 	if len(args) > 0 {
 		if asked := string(args[0]); asked != "2" && asked != "3" {
 			s.out.WriteError("NOPROTO unsupported protocol version")
+			return
+		}
+		if len(args) >= 4 && strings.EqualFold(string(args[1]), "AUTH") && !s.authenticate(args[3]) {
 			return
 		}
 		s.resp3 = string(args[0]) == "3"

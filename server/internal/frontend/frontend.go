@@ -12,6 +12,9 @@ import (
 
 	"github.com/allot-ids/allot/client"
 	"github.com/allot-ids/allot/internal/hcslog"
+	"github.com/allot-ids/allot/internal/wire"
+	"github.com/allot-ids/allot/server/internal/access"
+	"github.com/allot-ids/allot/server/internal/metrics"
 )
 
 // A request waits for the cluster for between these two times.
@@ -20,11 +23,16 @@ const (
 	longestWait  = shortestWait + time.Second
 )
 
+const maxWaiting = 4096
+
 // Frontend owns a client, and a handle for each sequence that is in use.
 type Frontend struct {
 	client  *client.Client
 	log     hclog.Logger
+	guard   *access.Guard
+	metrics *metrics.Registry
 	handles handles
+	waiting atomic.Int64
 	// deadline is shared by all requests and renewed each second. A timer for each
 	// would cost more than the ID.
 	deadline atomic.Pointer[deadline]
@@ -41,12 +49,12 @@ type deadline struct {
 }
 
 // New returns a Frontend for the cluster at those endpoints. It does not connect yet.
-func New(endpoints []string, log hclog.Logger, options ...client.Option) (*Frontend, error) {
+func New(endpoints []string, guard *access.Guard, registry *metrics.Registry, log hclog.Logger, options ...client.Option) (*Frontend, error) {
 	c, err := client.New(endpoints, append(options, client.WithDropOnReset(), client.WithLogger(hcslog.New(log)))...)
 	if err != nil {
 		return nil, err
 	}
-	f := &Frontend{client: c, log: log, handles: handles{client: c, byName: map[string]*handle{}}, bulk: make(chan struct{}, maxBulkReplies)}
+	f := &Frontend{client: c, guard: guard, metrics: registry, log: log, handles: handles{client: c, byName: map[string]*handle{}}, bulk: make(chan struct{}, maxBulkReplies)}
 	f.running, f.stop = context.WithCancel(context.Background())
 	f.renewDeadline()
 	f.tasks.Go(func() { f.every(longestWait-shortestWait, f.renewDeadline) })
@@ -73,9 +81,23 @@ func (f *Frontend) every(interval time.Duration, work func()) {
 	}
 }
 
-// with runs one request on the handle of a sequence.
-func (f *Frontend) with(name string, request func(context.Context, *client.Sequence) error) error {
-	return f.handles.with(f.deadline.Load().Context, name, request)
+// with runs a caller's request for count IDs on the handle of a sequence.
+func (f *Frontend) with(ctx context.Context, caller access.Caller, name string, count int64, request func(context.Context, *client.Sequence) error) error {
+	if err := caller.RequireSequence(name); err != nil {
+		return err
+	}
+	if _, err := f.guard.Charge(caller.Token, max(count, 0), false); err != nil {
+		return err
+	}
+	defer f.waiting.Add(-1)
+	if f.waiting.Add(1) > maxWaiting {
+		return wire.ErrOverloaded.Errorf("too many requests are waiting for IDs; try again")
+	}
+	err := f.handles.with(ctx, name, request)
+	if err == nil {
+		f.metrics.GatewayIDs.Add(float64(count))
+	}
+	return err
 }
 
 // Close gives back what the handles hold. Call it after the Ports are closed.

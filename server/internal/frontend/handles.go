@@ -44,7 +44,7 @@ func (hs *handles) with(ctx context.Context, name string, request func(context.C
 		h := hs.byName[name]
 		hs.mu.RUnlock()
 		if h == nil || h.sequence.Load() == nil {
-			if h, err = hs.open(ctx, strings.Clone(name)); err != nil {
+			if h, err = hs.open(ctx, strings.Clone(name), true); err != nil {
 				return err
 			}
 		}
@@ -62,8 +62,9 @@ func (hs *handles) with(ctx context.Context, name string, request func(context.C
 	return err
 }
 
-// open lets the requests for one name share one attempt.
-func (hs *handles) open(ctx context.Context, name string) (*handle, error) {
+// open lets the requests for one name share one attempt. With doubt, it does not take
+// "not found" from an attempt that may have begun before the sequence was created.
+func (hs *handles) open(ctx context.Context, name string, doubt bool) (*handle, error) {
 	if err := rangealloc.CheckName(name); err != nil {
 		return nil, err
 	}
@@ -82,6 +83,9 @@ func (hs *handles) open(ctx context.Context, name string) (*handle, error) {
 	if begun {
 		select {
 		case <-h.opened:
+			if doubt && errors.Is(h.err, client.ErrNotFound) {
+				return hs.open(ctx, name, false)
+			}
 			return h, h.err
 		case <-ctx.Done():
 			return nil, remote.Unavailable(ctx, nil)

@@ -1,19 +1,18 @@
 package frontend
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
 	"time"
 
-	"connectrpc.com/connect"
-
 	"github.com/allot-ids/allot/client"
 	"github.com/allot-ids/allot/internal/wire"
 	"github.com/allot-ids/allot/rangealloc"
+	"github.com/allot-ids/allot/server/internal/access"
 )
 
 const (
@@ -34,7 +33,7 @@ var (
 
 // Mount adds the routes for IDs: allot's own, and the two of Meituan Leaf.
 func (f *Frontend) Mount(mux *http.ServeMux) {
-	for prefix, write := range map[string]func(http.ResponseWriter, *http.Request, string) error{
+	for prefix, write := range map[string]func(http.ResponseWriter, *http.Request, access.Caller, string) error{
 		"/v1/ids/":            f.writeIDs,
 		"/api/segment/get/":   f.writeLeafID,
 		"/api/snowflake/get/": f.writeLeafID,
@@ -43,17 +42,23 @@ func (f *Frontend) Mount(mux *http.ServeMux) {
 			w.Header()["Cache-Control"] = noStore // a cached ID is a duplicate
 			if r.Method != http.MethodGet && r.Method != http.MethodPost {
 				w.Header().Set("Allow", "GET, POST")
-				writeError(w, http.StatusMethodNotAllowed, rangealloc.ErrInvalid.Errorf("use GET or POST, not %s", r.Method))
-			} else if err := write(w, r, strings.TrimPrefix(r.URL.Path, prefix)); err != nil {
-				WriteError(w, err)
+				access.RefuseWith(w, http.StatusMethodNotAllowed, rangealloc.ErrInvalid.Errorf("use GET or POST, not %s", r.Method))
+				return
+			}
+			caller, err := f.guard.Identify(r)
+			if err = cmp.Or(access.CheckSameSite(r), err); err == nil {
+				err = write(w, r, caller, strings.TrimPrefix(r.URL.Path, prefix))
+			}
+			if err != nil {
+				f.guard.Refuse(w, r, err)
 			}
 		})
 	}
 }
 
-func (f *Frontend) writeLeafID(w http.ResponseWriter, _ *http.Request, name string) error {
+func (f *Frontend) writeLeafID(w http.ResponseWriter, _ *http.Request, caller access.Caller, name string) error {
 	var id [1]int64
-	if err := f.fill(name, id[:]); err != nil {
+	if err := f.fill(caller, name, id[:]); err != nil {
 		return err
 	}
 	w.Header()["Content-Type"] = plainText
@@ -61,7 +66,7 @@ func (f *Frontend) writeLeafID(w http.ResponseWriter, _ *http.Request, name stri
 	return nil
 }
 
-func (f *Frontend) writeIDs(w http.ResponseWriter, r *http.Request, name string) error {
+func (f *Frontend) writeIDs(w http.ResponseWriter, r *http.Request, caller access.Caller, name string) error {
 	count, err := parseCount(r.URL.RawQuery)
 	if err != nil {
 		return err
@@ -76,7 +81,7 @@ func (f *Frontend) writeIDs(w http.ResponseWriter, r *http.Request, name string)
 		}
 	}
 	ids := make([]int64, count)
-	if err := f.fill(name, ids); err != nil {
+	if err := f.fill(caller, name, ids); err != nil {
 		return err
 	}
 	contentType, opening, between, closing := plainText, "", "\n", "\n"
@@ -92,8 +97,8 @@ func (f *Frontend) writeIDs(w http.ResponseWriter, r *http.Request, name string)
 	return nil
 }
 
-func (f *Frontend) fill(name string, ids []int64) error {
-	return f.with(name, func(ctx context.Context, sequence *client.Sequence) error { return sequence.Fill(ctx, ids) })
+func (f *Frontend) fill(caller access.Caller, name string, ids []int64) error {
+	return f.with(f.deadline.Load().Context, caller, name, int64(len(ids)), func(ctx context.Context, sequence *client.Sequence) error { return sequence.Fill(ctx, ids) })
 }
 
 func parseCount(rawQuery string) (int, error) {
@@ -112,30 +117,4 @@ func parseCount(rawQuery string) (int, error) {
 		return 0, rangealloc.ErrInvalid.Errorf("count must be one number from 1 to %d, not %.40q", maxCount, strings.Join(query["count"], ","))
 	}
 	return count, nil
-}
-
-// WriteError answers with an error, in the JSON of the Connect API.
-func WriteError(w http.ResponseWriter, err error) {
-	status := http.StatusServiceUnavailable
-	switch wire.Code(err) {
-	case connect.CodeInvalidArgument:
-		status = http.StatusBadRequest
-	case connect.CodeNotFound:
-		status = http.StatusNotFound
-	case connect.CodeOutOfRange, connect.CodeFailedPrecondition:
-		status = http.StatusConflict
-	case connect.CodeResourceExhausted:
-		status = http.StatusTooManyRequests
-	}
-	writeError(w, status, err)
-}
-
-func writeError(w http.ResponseWriter, status int, err error) {
-	if status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable {
-		w.Header().Set("Retry-After", "1")
-	}
-	w.Header().Set(wire.ReasonHeader, string(wire.Reason(err)))
-	w.Header()["Content-Type"], w.Header()["Cache-Control"] = jsonText, noStore
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(map[string]string{"code": wire.Code(err).String(), "message": err.Error()})
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+
+	"github.com/allot-ids/allot/server/internal/listen"
 )
 
 // Ports are the listeners through which callers reach a Frontend.
@@ -15,9 +17,10 @@ type Ports struct {
 	redisEnded chan struct{}
 }
 
-// Serve runs an HTTP server, and the Redis protocol if that listener is not nil.
-// It calls fail if one of them stops by itself.
-func (f *Frontend) Serve(server *http.Server, listener, redis net.Listener, fail func(error)) *Ports {
+// Serve serves routes over HTTP, and the Redis protocol if that listener is not nil,
+// each to at most maxConns connections. It calls fail if one stops by itself.
+func (f *Frontend) Serve(routes http.Handler, listener, redis net.Listener, maxConns int, fail func(error)) *Ports {
+	server := listen.HTTPServer(routes, maxConns, f.log)
 	p := &Ports{http: server, redisEnded: make(chan struct{})}
 	var serving context.Context
 	serving, p.stopRedis = context.WithCancel(f.running)
@@ -31,7 +34,7 @@ func (f *Frontend) Serve(server *http.Server, listener, redis net.Listener, fail
 		if redis == nil {
 			return
 		}
-		if err := f.serveRedis(serving, redis); err != nil {
+		if err := f.serveRedis(serving, redis, maxConns); err != nil {
 			fail(fmt.Errorf("accepting Redis connections: %w", err))
 		}
 	})

@@ -3,11 +3,13 @@ package frontend
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/redcon"
@@ -19,23 +21,30 @@ const (
 	maxInlineBytes = 1 << 10
 	// Pools keep Redis connections for long, and many clients never check them.
 	redisIdleTimeout = time.Hour
-	// redisIOTimeout is for the rest of a command, and for a reply to be taken.
+	// redisIOTimeout is for a token, for the rest of a command, and for a reply to be taken.
 	redisIOTimeout = 10 * time.Second
 )
 
 // serveRedis speaks the Redis protocol until ctx ends. It then closes the listener,
 // answers the commands that it has read, and returns nil.
-func (f *Frontend) serveRedis(ctx context.Context, listener net.Listener) error {
+func (f *Frontend) serveRedis(ctx context.Context, listener net.Listener, maxConns int) error {
 	var sessions sync.WaitGroup
 	defer sessions.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	var open atomic.Int64
 	for {
 		conn, err := listener.Accept()
 		switch {
+		case err == nil && open.Load() >= int64(maxConns):
+			turnAway(conn)
 		case err == nil:
-			sessions.Go(func() { f.converse(ctx, conn) })
+			open.Add(1)
+			sessions.Go(func() {
+				defer open.Add(-1)
+				f.converse(ctx, conn)
+			})
 		case ctx.Err() != nil:
 			return nil
 		case errors.Is(err, net.ErrClosed):
@@ -46,18 +55,26 @@ func (f *Frontend) serveRedis(ctx context.Context, listener net.Listener) error 
 	}
 }
 
+// turnAway gives its reason only where that costs no handshake.
+func turnAway(conn net.Conn) {
+	if _, secured := conn.(*tls.Conn); !secured {
+		_, _ = conn.Write([]byte("-ERR max number of clients reached\r\n"))
+	}
+	_ = conn.Close()
+}
+
 // converse answers all the commands that one read brought with one write.
 func (f *Frontend) converse(ctx context.Context, conn net.Conn) {
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now()) })()
-	s := &session{frontend: f, out: redcon.NewWriter(conn)}
+	s := &session{frontend: f, out: redcon.NewWriter(conn), admitted: f.guard.Lookup == nil}
 	input := make([]byte, 0, 4<<10)
 	for !s.over {
 		patience := redisIdleTimeout
-		if len(input) > 0 {
+		if len(input) > 0 || !s.admitted {
 			patience = redisIOTimeout
 		}
-		if conn.SetReadDeadline(time.Now().Add(patience)) != nil || ctx.Err() != nil {
+		if conn.SetDeadline(time.Now().Add(patience)) != nil || ctx.Err() != nil {
 			return
 		}
 		input = slices.Grow(input, 1<<10)
