@@ -34,6 +34,9 @@ var earlyAnswer = cluster.Patch{
 		for i, request := range command.Requests {
 			if request.Sequence == sequence.Name {
 				result.Grants[i].Range, result.Grants[i].Err = sequence.Allocate(request.Request)
+				if sequence.Kind == "dense" {
+					result.Grants[i].LeaseID = "never committed"
+				}
 			}
 		}
 	}`,

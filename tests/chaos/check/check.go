@@ -13,6 +13,7 @@ import (
 var (
 	ErrOverlap   = errors.New("IDs were issued twice")
 	ErrOrder     = errors.New("a grant is below one that had returned before it began")
+	ErrUnordered = errors.New("an ordered ID is below one that had returned before its call began")
 	ErrFell      = errors.New("a caller's IDs fell")
 	ErrDescent   = errors.New("a new cluster did not resume above the old one")
 	ErrRefused   = errors.New("a caller was refused")
@@ -27,6 +28,7 @@ var rules = []struct {
 }{
 	{ErrOverlap, overlaps},
 	{ErrOrder, disorders},
+	{ErrUnordered, misorders},
 	{ErrFell, falls},
 	{ErrDescent, descents},
 	{ErrRefused, refusals},

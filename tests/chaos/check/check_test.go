@@ -14,24 +14,37 @@ func span(began, ended time.Duration) history.Span { return history.Span{Began: 
 
 func grant(caller, cluster string, first, last int64, began, ended time.Duration) history.Grant {
 	return history.Grant{
-		Span: span(began, ended), Caller: caller, Sequence: "orders", Cluster: cluster,
+		Span: span(began, ended), Caller: caller, Sequence: "orders", Kind: rangealloc.Ranged, Cluster: cluster,
 		Range: rangealloc.Range{First: first, Last: last, Increment: 1},
 	}
 }
 
+// one is a single ID, of a sequence that is named after its kind.
+func one(kind rangealloc.Kind, caller string, handle int, id int64, began, ended time.Duration) history.Grant {
+	g := grant(caller, "", id, id, began, ended)
+	g.Sequence, g.Kind, g.Handle = string(kind), kind, handle
+	return g
+}
+
+const dense, ordered, snowflake = rangealloc.Dense, rangealloc.Ordered, rangealloc.Snowflake
+
 // sound has a fault from 100 to 200, and IDs 1000 to 1999 granted from 0 to 1000.
+// At 1000, each of the other kinds grants ID 1.
 func sound() history.History {
 	h := history.History{Faults: []history.Fault{{Span: span(100, 200), Name: "kill"}}}
 	for i := range int64(50) {
 		at, id := time.Duration(20*i), 1000+20*i
 		h.Grants = append(h.Grants, grant("raw", "A", id, id+9, at, at+5), grant("sdk", "", id+10, id+19, at+10, at+15))
 	}
+	for _, kind := range []rangealloc.Kind{dense, ordered, snowflake} {
+		h.Grants = append(h.Grants, one(kind, "sdk", 0, 1, 1000, 1001))
+	}
 	return h
 }
 
 func TestASoundHistoryPassesAndIsCounted(t *testing.T) {
 	figures, err := Judge(sound())
-	if err != nil || figures.Grants != 100 || figures.IDs != 1000 || figures.Overlaps != 0 || figures.Faults["kill"] != 1 {
+	if err != nil || figures.Grants != 103 || figures.IDs != 1003 || figures.Overlaps != 0 || figures.Faults["kill"] != 1 {
 		t.Errorf("got %+v, %v", figures, err)
 	}
 }
@@ -49,8 +62,29 @@ func TestEachFlawBreaksItsRuleAndNoOther(t *testing.T) {
 	}
 	keep := func(wanted func(history.Grant) bool) change {
 		return func(h *history.History) {
-			h.Grants = slices.DeleteFunc(h.Grants, func(g history.Grant) bool { return !wanted(g) })
+			h.Grants = slices.DeleteFunc(h.Grants, func(g history.Grant) bool { return g.Kind == rangealloc.Ranged && !wanted(g) })
 		}
+	}
+	split := func(began, ended time.Duration, grants ...history.Grant) change {
+		return func(h *history.History) {
+			h.Faults[0].Split = new(span(began, ended))
+			add(grants...)(h)
+		}
+	}
+	// coasting has a caller with a window of 100 served three times, from then on.
+	coasting := func(from time.Duration) change {
+		return func(h *history.History) {
+			for i := range 3 {
+				g := one(snowflake, "steady", 0, int64(10+i), from+time.Duration(i), 400)
+				g.Coasts = 100
+				add(g)(h)
+			}
+		}
+	}
+	rawDense := func(cluster string, id int64, at time.Duration) history.Grant {
+		g := one(dense, "raw", 0, id, at, at+1)
+		g.Cluster = cluster
+		return g
 	}
 	other := grant("raw", "A", 1000, 1009, 2000, 2001)
 	other.Sequence = "invoices"
@@ -76,11 +110,33 @@ func TestEachFlawBreaksItsRuleAndNoOther(t *testing.T) {
 		"a provoked refusal":      {refuse(rangealloc.ErrWrongCluster, rangealloc.ErrWrongCluster, 150), nil},
 		"a refusal after a fault": {refuse(rangealloc.ErrWrongCluster, rangealloc.ErrWrongCluster, 300), ErrRefused},
 		"a rewind":                {refuse(rangealloc.ErrRewound, rangealloc.ErrWrongCluster, 150), ErrRefused},
-		"only the ranges in hand": {keep(func(g history.Grant) bool { return g.Caller == "raw" || g.Began < 240 }), ErrStalled},
+		"only the ranges in hand": {keep(func(g history.Grant) bool { return g.Caller == "raw" || g.Began < 220 }), ErrStalled},
 		"no grant between faults": {func(h *history.History) { h.Faults = append(h.Faults, history.Fault{Span: span(210, 300)}) }, ErrStalled},
 		"no fault":                {func(h *history.History) { h.Faults = nil }, ErrTooLittle},
 		"few grants":              {keep(func(g history.Grant) bool { return g.Began < 300 }), ErrTooLittle},
-		"no SDK traffic":          {keep(func(g history.Grant) bool { return g.Caller == "raw" }), ErrTooLittle},
+		"no raw traffic":          {keep(func(g history.Grant) bool { return g.Caller == "sdk" }), ErrTooLittle},
+		"a kind left out":         {func(h *history.History) { h.Grants = h.Grants[:len(h.Grants)-1] }, ErrTooLittle},
+
+		"dense IDs that fall":                   {add(rawDense("A", 9, 2000), rawDense("A", 5, 2002)), nil},
+		"a dense ID given out again":            {add(rawDense("A", 1, 2000)), ErrOverlap},
+		"a dense piece that outlived a restore": {add(rawDense("A", 9, 2000), rawDense("B", 5, 2002)), ErrDescent},
+
+		"concurrent ordered IDs":         {add(one(ordered, "raw", 0, 9, 2000, 2002), one(ordered, "sdk", 0, 5, 2002, 2003)), nil},
+		"an ordered ID from memory":      {add(one(ordered, "raw", 0, 9, 2000, 2001), one(ordered, "sdk", 0, 5, 2002, 2003)), ErrUnordered},
+		"ordered IDs of two clusters":    {split(1500, 2002, one(ordered, "raw", 0, 9, 2000, 2001), one(ordered, "sdk", 0, 5, 2002, 2003)), nil},
+		"a low ordered ID after a split": {split(1500, 2001, one(ordered, "raw", 0, 9, 2000, 2001), one(ordered, "sdk", 0, 5, 2002, 2003)), ErrUnordered},
+		"going back during a split":      {split(1500, 2500, one(ordered, "sdk", 0, 9, 2000, 2001), one(ordered, "sdk", 0, 5, 2002, 2003)), ErrFell},
+
+		"a Snowflake handle that falls":   {add(one(snowflake, "sdk", 1, 9, 2000, 2001), one(snowflake, "sdk", 1, 5, 2002, 2003)), ErrFell},
+		"a lower ID from a new handle":    {add(one(snowflake, "sdk", 1, 9, 2000, 2001), one(snowflake, "sdk", 2, 5, 2002, 2003)), nil},
+		"a Snowflake ID twice in a split": {split(1500, 2500, one(snowflake, "raw", 1, 1, 2000, 2001)), ErrOverlap},
+		"only the window in hand":         {coasting(299), ErrStalled},
+		"served beyond the window":        {coasting(300), nil},
+		"three runs from one call":        {add(one(dense, "brief", 0, 3, 300, 301), one(dense, "brief", 0, 5, 300, 301), one(dense, "brief", 0, 7, 300, 301)), ErrStalled},
+
+		"a full pool":                  {refuse(rangealloc.ErrNoWorker, "", 300), nil},
+		"a give-back that failed":      {refuse(history.NotGivenBack, "", 150), nil},
+		"a clock that is called wrong": {refuse(rangealloc.ErrClock, "", 150), ErrRefused},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := sound()

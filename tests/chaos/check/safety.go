@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/allot-ids/allot/rangealloc"
 	"github.com/allot-ids/allot/tests/chaos/history"
 )
 
@@ -28,31 +29,58 @@ func overlaps(h history.History) (found []string) {
 // disorders takes each cluster alone. An old majority that comes back after a
 // recovery grants below its descendant, and only the margin keeps them apart.
 func disorders(h history.History) (found []string) {
-	for _, begun := range groupBy(h.Grants, func(g *history.Grant) string { return g.Sequence + " " + g.Cluster }) {
-		if begun[0].Cluster == "" {
-			continue
-		}
-		returned := slices.Clone(begun)
-		slices.SortFunc(begun, func(a, b *history.Grant) int { return cmp.Compare(a.Began, b.Began) })
-		slices.SortFunc(returned, func(a, b *history.Grant) int { return cmp.Compare(a.Ended, b.Ended) })
-		var highest *history.Grant
-		for _, grant := range begun {
-			for len(returned) > 0 && returned[0].Ended < grant.Began {
-				highest, returned = higher(highest, returned[0]), returned[1:]
-			}
-			if highest != nil && grant.First <= highest.Last {
-				found = append(found, fmt.Sprintf("%s, after %s", grant, highest))
-			}
+	for _, grants := range groupBy(h.Grants, func(g *history.Grant) string { return g.Sequence + " " + g.Cluster }) {
+		if grants[0].Cluster != "" && grants[0].Kind != rangealloc.Dense {
+			found = append(found, overtaken(grants, func(*history.Grant) bool { return false })...)
 		}
 	}
 	return found
 }
 
-// falls also finds a caller that went back to a cluster that it had left.
+// misorders holds an ordered sequence to its promise, among all callers and across
+// restores. Only while two clusters run can nothing keep it.
+func misorders(h history.History) (found []string) {
+	duringSplit := func(g *history.Grant) bool {
+		return slices.ContainsFunc(h.Faults, func(f history.Fault) bool { return f.Split != nil && f.Split.Meets(g.Span) })
+	}
+	for _, grants := range groupBy(h.Grants, sequenceOf) {
+		if grants[0].Kind == rangealloc.Ordered {
+			found = append(found, overtaken(grants, duringSplit)...)
+		}
+	}
+	return found
+}
+
+// overtaken finds the grants that are not above all that had returned before they began.
+func overtaken(begun []*history.Grant, excused func(*history.Grant) bool) (found []string) {
+	returned := slices.Clone(begun)
+	slices.SortFunc(begun, byBeginning)
+	slices.SortFunc(returned, func(a, b *history.Grant) int { return cmp.Compare(a.Ended, b.Ended) })
+	var highest *history.Grant
+	for _, grant := range begun {
+		for len(returned) > 0 && returned[0].Ended < grant.Began {
+			highest, returned = higher(highest, returned[0]), returned[1:]
+		}
+		if highest != nil && grant.First <= highest.Last && !excused(grant) {
+			found = append(found, fmt.Sprintf("%s, after %s", grant, highest))
+		}
+	}
+	return found
+}
+
+func byBeginning(a, b *history.Grant) int { return cmp.Compare(a.Began, b.Began) }
+
+// falls also finds a caller that went back to a cluster that it had left. Snowflake
+// IDs rise only within a handle, and dense ones not at all.
 func falls(h history.History) (found []string) {
-	for _, grants := range groupBy(h.Grants, func(g *history.Grant) string { return g.Sequence + " " + g.Caller }) {
+	for _, grants := range groupBy(h.Grants, func(g *history.Grant) string {
+		if g.Kind == rangealloc.Snowflake {
+			return fmt.Sprintln(g.Sequence, g.Caller, g.Handle)
+		}
+		return g.Sequence + " " + g.Caller
+	}) {
 		for i, grant := range grants[1:] {
-			if grant.First <= grants[i].Last {
+			if grant.First <= grants[i].Last && grant.Kind != rangealloc.Dense {
 				found = append(found, fmt.Sprintf("%s, after %s", grant, grants[i]))
 			}
 		}

@@ -50,6 +50,7 @@ type Stage struct {
 	ctx    context.Context
 	random *rand.Rand
 	frozen []*cluster.Node
+	split  *history.Span
 	err    error
 }
 
@@ -110,7 +111,7 @@ func (s *Stage) Inflict(ctx context.Context, fault Fault, weather network.Weathe
 	s.setWeather(weather)
 	fault.script(s)
 	s.mend()
-	record.Ended = s.Recorder.Now()
+	record.Ended, record.Split, s.split = s.Recorder.Now(), s.split, nil
 	s.Recorder.Record(history.Event{Fault: &record})
 	if s.settle(); s.err != nil {
 		return fmt.Errorf("%s, begun at %s: %w", fault, record.Began, s.err)

@@ -18,11 +18,20 @@ import (
 // Span is when something happened, on a monotonic clock that starts with the run.
 type Span struct{ Began, Ended time.Duration }
 
+// Meets tells whether two spans share a moment.
+func (s Span) Meets(other Span) bool { return s.Began <= other.Ended && other.Began <= s.Ended }
+
 // Grant is a range that a caller received.
 type Grant struct {
 	Span
 	Caller, Sequence string
+	Kind             rangealloc.Kind
 	rangealloc.Range
+	// Handle tells a caller's handles apart, if it has had several.
+	Handle int `json:",omitempty"`
+	// Coasts is how long before the call the caller may last have heard from the cluster,
+	// on the strength of a Snowflake window.
+	Coasts time.Duration `json:",omitempty"`
 	// Cluster is the one that answered. It is empty for IDs that came out of an
 	// SDK's memory, whose span says nothing of when they were granted.
 	Cluster string `json:",omitempty"`
@@ -40,12 +49,21 @@ type Refusal struct {
 	Message string
 }
 
+// NotGivenBack is the reason of a Close or a Release that found the cluster unavailable.
+const NotGivenBack rangealloc.Reason = "not_given_back"
+
+// Fair tells whether a sound cluster may refuse so: abandoned handles can fill a
+// pool of workers, and a give-back does not wait out an outage.
+func (r Refusal) Fair() bool { return r.Reason == rangealloc.ErrNoWorker || r.Reason == NotGivenBack }
+
 // Fault lasts until everything that it broke has been mended.
 type Fault struct {
 	Span
 	Name string
 	// Provokes is the refusal that callers are meant to get meanwhile, if any.
 	Provokes rangealloc.Reason `json:",omitempty"`
+	// Split is when a cluster ran beside the one that had replaced it, if it did.
+	Split *Span `json:",omitempty"`
 }
 
 // Event is one line of the file. One field is set.

@@ -29,31 +29,47 @@ type raw struct {
 	after     *int64
 }
 
-func openRaw(sendAfter bool) func(context.Context, []string, string) (source, error) {
-	return func(_ context.Context, endpoints []string, sequence string) (source, error) {
-		node, err := remote.New(endpoints[:1], remote.Credentials{})
-		return &raw{node: node, sequence: sequence, sendAfter: sendAfter}, err
+func newRaw(on target) (*raw, error) {
+	node, err := remote.New(on.endpoints[:1], remote.Credentials{})
+	return &raw{node: node, sequence: on.sequence}, err
+}
+
+func openRaw(sendAfter bool) func(target) (source, error) {
+	return func(on target) (source, error) {
+		r, err := newRaw(on)
+		r.sendAfter = sendAfter
+		return r, err
 	}
 }
 
 func (r *raw) take(ctx context.Context, random *rand.Rand) ([]history.Grant, error) {
 	ctx, cancel := context.WithTimeout(ctx, rawTimeout)
 	defer cancel()
-	reply, err := r.node.Nodes[0].Allocator.Allocate(ctx, &pb.AllocateRequest{
-		Sequence: r.sequence, Count: 1 + random.Int64N(maxCount), ClusterId: r.clusterID, After: r.after,
-	})
-	if err = wire.FromConnect(err); wire.Definite(err) {
+	reply, err := r.allocate(ctx, &pb.AllocateRequest{Count: 1 + random.Int64N(maxCount), After: r.after})
+	if err != nil {
 		r.after = nil // a rewind fails the run, but need not stall it
+	}
+	if reply == nil {
 		return nil, err
-	} else if reply == nil {
-		return nil, nil
 	}
 	granted := wire.ToRange(reply.GetRange())
-	r.clusterID = reply.GetClusterId()
 	if r.sendAfter {
 		r.after = &granted.Last
 	}
 	return []history.Grant{{Range: granted, Cluster: r.clusterID}}, nil
+}
+
+// allocate gives neither a reply nor an error if the node was unavailable.
+func (r *raw) allocate(ctx context.Context, request *pb.AllocateRequest) (*pb.AllocateResponse, error) {
+	request.Sequence, request.ClusterId = r.sequence, r.clusterID
+	reply, err := r.node.Nodes[0].Allocator.Allocate(ctx, request)
+	if err = wire.FromConnect(err); wire.Definite(err) {
+		return nil, err
+	}
+	if reply != nil {
+		r.clusterID = reply.GetClusterId()
+	}
+	return reply, nil
 }
 
 func (r *raw) close() { r.node.Close() }

@@ -2,6 +2,7 @@ package traffic
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 
 	"github.com/allot-ids/allot/client"
@@ -14,38 +15,77 @@ import (
 // every fault, and the cluster would go untested.
 const rangeSize = 64
 
-// sdk is an application. It waits out any outage, so it should never see an error.
-type sdk struct {
-	client   *client.Client
-	sequence *client.Sequence
+// application is an SDK client. It waits out any outage.
+type application struct {
+	target
+	client *client.Client
+	kept   *client.Sequence
 }
 
-func openSDK(ctx context.Context, endpoints []string, name string) (source, error) {
-	c, err := client.New(endpoints)
+func newApplication(on target) (*application, error) {
+	c, err := client.New(on.endpoints)
+	return &application{target: on, client: c}, err
+}
+
+// handle is the same one for the whole run.
+func (a *application) handle(ctx context.Context, options ...client.SequenceOption) (_ *client.Sequence, err error) {
+	if a.kept == nil {
+		a.kept, err = a.client.Sequence(ctx, a.sequence, options...)
+	}
+	return a.kept, err
+}
+
+// close does not wait for a cluster that a failed run may have left broken.
+func (a *application) close() {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	_ = a.client.Close(ctx)
+}
+
+// steady takes the same number of IDs in each call, from a handle that it keeps.
+type steady struct {
+	*application
+	count   int
+	options []client.SequenceOption
+}
+
+func openSDK(on target) (source, error) {
+	app, err := newApplication(on)
+	return &steady{app, rangeSize, []client.SequenceOption{client.WithRangeSize(rangeSize)}}, err
+}
+
+func (s *steady) take(ctx context.Context, _ *rand.Rand) ([]history.Grant, error) {
+	handle, err := s.handle(ctx, s.options...)
 	if err != nil {
 		return nil, err
 	}
-	s := &sdk{client: c}
-	if s.sequence, err = c.Sequence(ctx, name, client.WithRangeSize(rangeSize)); err != nil {
-		s.close()
-		return nil, err
-	}
-	return s, nil
+	taken, err := next(ctx, handle, s.count)
+	return grantsOf(taken, 0), err
 }
 
-func (s *sdk) take(ctx context.Context, _ *rand.Rand) (grants []history.Grant, err error) {
-	var taken ledger.Ledger
-	for range rangeSize {
-		var id int64
-		if id, err = s.sequence.Next(ctx); err != nil {
-			break
+func next(ctx context.Context, handle *client.Sequence, count int) (taken ledger.Ledger, err error) {
+	for range count {
+		id, err := handle.Next(ctx)
+		if err != nil {
+			return taken, err
 		}
 		taken.Add(id)
 	}
-	for _, run := range taken {
-		grants = append(grants, history.Grant{Range: rangealloc.Range{First: run.First, Last: run.Last, Increment: 1}})
-	}
-	return grants, err
+	return taken, nil
 }
 
-func (s *sdk) close() { _ = s.client.Close(context.Background()) }
+func grantsOf(taken ledger.Ledger, handle int) (grants []history.Grant) {
+	for _, run := range taken {
+		grants = append(grants, history.Grant{Handle: handle, Range: rangealloc.Range{First: run.First, Last: run.Last, Increment: 1}})
+	}
+	return grants
+}
+
+// giveBack closes a handle, which does not wait out an outage.
+func giveBack(ctx context.Context, handle *client.Sequence) error {
+	err := handle.Close(ctx)
+	if errors.Is(err, client.ErrUnavailable) {
+		return history.NotGivenBack.Errorf("%s", err)
+	}
+	return err
+}

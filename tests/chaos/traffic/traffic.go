@@ -11,49 +11,16 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/allot-ids/allot/client"
 	"github.com/allot-ids/allot/internal/wire"
 	"github.com/allot-ids/allot/tests/chaos/history"
 	"github.com/allot-ids/allot/tests/internal/cluster"
 )
 
-// maxRest paces a caller, so that a long run leaves the machine room for its faults.
-const maxRest = 50 * time.Millisecond
-
-var sequences = []struct {
-	name     string
-	settings client.Settings
-}{
-	{"orders", client.Settings{}},
-	{"strided", client.Settings{Increment: new(int64(7))}},
-}
-
-// source is one way to get IDs.
-type source interface {
-	// take returns what it got, which is nothing if the cluster was unavailable.
-	// An error is a refusal.
-	take(context.Context, *rand.Rand) ([]history.Grant, error)
-	close()
-}
-
-// kinds are the callers that start at each endpoint.
-var kinds = []struct {
-	name     string
-	sequence string
-	open     func(ctx context.Context, endpoints []string, sequence string) (source, error)
-}{
-	{"sdk", "orders", openSDK},
-	// Without after, nothing stands between a cluster that has lost a grant and
-	// the duplicate that shows it.
-	{"raw", "orders", openRaw(false)},
-	{"raw-after", "strided", openRaw(true)},
-}
-
 // Traffic is a set of running callers.
 type Traffic struct {
 	recorder *history.Recorder
 	callers  []*caller
-	// direct counts the grants that were asked of the cluster, not of an SDK's memory.
+	// direct counts the grants to direct callers.
 	direct atomic.Int64
 
 	turns   sync.RWMutex // held for reading by each call
@@ -62,24 +29,14 @@ type Traffic struct {
 }
 
 type caller struct {
+	Kind
 	source
-	name, sequence  string
+	id              string
 	served, refused atomic.Int64
-}
 
-// CreateSequences makes the sequences that the callers use.
-func CreateSequences(ctx context.Context, endpoints []string) error {
-	sdk, err := client.New(endpoints)
-	if err != nil {
-		return err
-	}
-	defer sdk.Close(ctx)
-	for _, sequence := range sequences {
-		if err := sdk.CreateSequence(ctx, sequence.name, sequence.settings); err != nil {
-			return err
-		}
-	}
-	return nil
+	mu        sync.Mutex
+	suspended bool
+	interrupt context.CancelFunc // ends the latest call
 }
 
 // Start sets the callers going, until Stop. The context covers only the start.
@@ -92,19 +49,19 @@ func Start(ctx context.Context, endpoints []string, seed uint64, recorder *histo
 	for i := range endpoints {
 		rotated := slices.Concat(endpoints[i:], endpoints[:i])
 		for _, kind := range kinds {
-			opened, err := kind.open(ctx, rotated, kind.sequence)
+			opened, err := kind.open(target{rotated, kind.sequence.name, recorder.Now})
 			if err != nil {
 				t.Stop()
 				return nil, err
 			}
-			c := &caller{source: opened, name: fmt.Sprintf("%s-%d", kind.name, i+1), sequence: kind.sequence}
+			c := &caller{Kind: kind, source: opened, id: fmt.Sprintf("%s-%d", kind.name, i+1), interrupt: func() {}}
 			random := rand.New(rand.NewPCG(seed, uint64(len(t.callers))))
 			t.callers = append(t.callers, c)
 			t.running.Go(func() {
 				defer c.close()
 				for running.Err() == nil {
 					t.call(running, c, random)
-					time.Sleep(time.Duration(random.Int64N(int64(maxRest))))
+					time.Sleep(time.Duration(random.Int64N(int64(c.maxRest))))
 				}
 			})
 		}
@@ -115,21 +72,58 @@ func Start(ctx context.Context, endpoints []string, seed uint64, recorder *histo
 func (t *Traffic) call(ctx context.Context, c *caller, random *rand.Rand) {
 	t.turns.RLock()
 	defer t.turns.RUnlock()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if !c.admit(cancel) {
+		return
+	}
 	span := history.Span{Began: t.recorder.Now()}
 	grants, err := c.take(ctx, random)
 	span.Ended = t.recorder.Now()
 	for _, grant := range grants {
-		grant.Span, grant.Caller, grant.Sequence = span, c.name, c.sequence
+		if grant.Span == (history.Span{}) {
+			grant.Span = span
+		}
+		grant.Caller, grant.Sequence, grant.Kind, grant.Coasts = c.id, c.sequence.name, c.sequence.Kind, c.coasts
 		t.recorder.Record(history.Event{Grant: &grant})
-		if grant.Cluster != "" {
+		if c.direct {
 			t.direct.Add(1)
 		}
 	}
+	// A call with an error is never progress, even if the error is a fair one.
 	if err != nil && ctx.Err() == nil {
-		t.recorder.Record(history.Event{Refusal: &history.Refusal{Span: span, Caller: c.name, Reason: wire.Reason(err), Message: err.Error()}})
-		c.refused.Add(1)
-	} else if len(grants) > 0 {
+		refusal := history.Refusal{Span: span, Caller: c.id, Reason: wire.Reason(err), Message: err.Error()}
+		t.recorder.Record(history.Event{Refusal: &refusal})
+		if !refusal.Fair() {
+			c.refused.Add(1)
+		}
+	} else if err == nil && len(grants) > 0 {
 		c.served.Add(1)
+	}
+}
+
+func (c *caller) admit(interrupt context.CancelFunc) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.interrupt = interrupt
+	return !c.suspended
+}
+
+// Suspend interrupts the calls of a group, which then makes none until Resume.
+func (t *Traffic) Suspend(group Group) { t.setSuspended(group, true) }
+
+// Resume undoes Suspend.
+func (t *Traffic) Resume(group Group) { t.setSuspended(group, false) }
+
+func (t *Traffic) setSuspended(group Group, suspended bool) {
+	for _, c := range t.callers {
+		if group(c.Kind) {
+			c.mu.Lock()
+			if c.suspended = suspended; suspended {
+				c.interrupt()
+			}
+			c.mu.Unlock()
+		}
 	}
 }
 
@@ -149,7 +143,12 @@ func (t *Traffic) Paused(inspect func() error) error {
 // AwaitGrants waits until the cluster has answered count calls that began after
 // this one, whoever made them.
 func (t *Traffic) AwaitGrants(ctx context.Context, count int) error {
-	goal := t.direct.Load() + int64(len(t.callers)+count)
+	goal := t.direct.Load() + int64(count)
+	for _, c := range t.callers {
+		if c.direct {
+			goal++ // a call may be in progress
+		}
+	}
 	return cluster.Await(ctx, func() error {
 		if short := goal - t.direct.Load(); short > 0 {
 			return fmt.Errorf("the cluster has %d grants to go", short)
@@ -159,27 +158,34 @@ func (t *Traffic) AwaitGrants(ctx context.Context, count int) error {
 }
 
 // AwaitAllServed waits until each caller has got IDs from count calls that began
-// after this one.
-func (t *Traffic) AwaitAllServed(ctx context.Context, count int) error {
-	return t.awaitEach(ctx, count, "served", func(c *caller) int64 { return c.served.Load() })
+// after this one, and after any window that it holds now.
+func (t *Traffic) AwaitAllServed(ctx context.Context, count int, except ...Group) error {
+	return t.awaitEach(ctx, count, "served", except, func(c *caller) int64 { return c.served.Load() })
 }
 
 // AwaitAllRefused waits until each caller has been refused a call that began after
 // this one.
-func (t *Traffic) AwaitAllRefused(ctx context.Context) error {
-	return t.awaitEach(ctx, 1, "refused", func(c *caller) int64 { return c.refused.Load() })
+func (t *Traffic) AwaitAllRefused(ctx context.Context, except ...Group) error {
+	return t.awaitEach(ctx, 1, "refused", except, func(c *caller) int64 { return c.refused.Load() })
 }
 
-func (t *Traffic) awaitEach(ctx context.Context, count int, what string, tally func(*caller) int64) error {
-	goals := make([]int64, len(t.callers))
-	for i, c := range t.callers {
-		goals[i] = tally(c) + int64(count) + 1 // a call may be in progress
-	}
+func (t *Traffic) awaitEach(ctx context.Context, count int, what string, except []Group, tally func(*caller) int64) error {
+	began, goals := time.Now(), map[*caller]int64{}
 	return cluster.Await(ctx, func() error {
-		for i, c := range t.callers {
-			if tally(c) < goals[i] {
-				return fmt.Errorf("caller %s is not being %s", c.name, what)
+		var behind []string
+		for _, c := range t.callers {
+			if slices.ContainsFunc(except, func(group Group) bool { return group(c.Kind) }) {
+				continue
 			}
+			if goals[c] == 0 && time.Since(began) >= c.coasts {
+				goals[c] = tally(c) + int64(count) + 1 // a call may be in progress
+			}
+			if goals[c] == 0 || tally(c) < goals[c] {
+				behind = append(behind, c.id)
+			}
+		}
+		if len(behind) > 0 {
+			return fmt.Errorf("these callers are not being %s: %s", what, behind)
 		}
 		return nil
 	})
