@@ -1,4 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+IMAGE ?= allot:local
+DIST ?= dist
+MODULES = $(dir $(shell find . -name go.mod -not -path '*/testdata/*' -not -path './.*'))
 LDFLAGS = -X github.com/allot-ids/allot/internal/version.release=$(VERSION)
 
 # The tools are pinned here and not in go.mod, which every user of the SDK inherits.
@@ -8,13 +11,22 @@ TOOL_protoc-gen-go         := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36
 TOOL_protoc-gen-connect-go := connectrpc.com/connect/cmd/protoc-gen-connect-go@v1.21.1
 GENERATORS := .bin/buf .bin/protoc-gen-go .bin/protoc-gen-connect-go
 
-.PHONY: help build run test test-clients race chaos fuzz demo lint generate FORCE
+.PHONY: help build image dist run test test-clients test-deploy race chaos fuzz demo lint generate FORCE
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/allot
 	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/allot ./cmd/allot
+
+image: ## Build the container image, named IMAGE (allot:local)
+	@mkdir -p bin/image/data
+	CGO_ENABLED=0 GOOS=linux go build -trimpath -ldflags '-s -w $(LDFLAGS)' -o bin/image/allot ./cmd/allot
+	@chmod 755 bin/image/allot
+	docker build --force-rm $(if $(GOARCH),--platform linux/$(GOARCH)) -f deploy/Dockerfile -t '$(IMAGE)' .
+
+dist: ## Build the release archives and their checksums, in DIST (dist)
+	@deploy/dist.sh '$(DIST)' '$(or $(VERSION),devel)' '$(LDFLAGS)'
 
 run: build ## Start three nodes on this machine; Ctrl-C stops them
 	@exec bin/allot dev
@@ -24,6 +36,9 @@ test: ## Run the tests
 
 test-clients: ## Run the gateway's examples (needs curl, redis-tools and python3-redis)
 	go test -tags clients -count=1 ./tests/clients
+
+test-deploy: ## Test what is in deploy/ (needs Docker, Compose and systemd-analyze)
+	cd tests/deploy && go test -count=1 -v .
 
 race: ## Run the tests, and the nodes they start, under the race detector (needs a C compiler)
 	CGO_ENABLED=1 go test -race ./...
@@ -43,13 +58,14 @@ demo: ## Take IDs while leaders are killed, and count duplicates and failed call
 
 lint: .bin/golangci-lint $(GENERATORS) ## Check formatting, lint, and that generated code and go.mod are current
 	@files=$$(gofmt -l .) && test -z "$$files" || { echo "run gofmt -w on:" $$files >&2; exit 1; }
-	go vet ./...
-	.bin/golangci-lint run ./...
+	@for module in $(MODULES); do \
+		echo "checking the module in $$module"; \
+		(cd $$module && go vet -tags clients,alerts ./... && '$(CURDIR)/.bin/golangci-lint' run ./... && go mod tidy -diff) || exit 1; \
+	done
 	.bin/buf lint
 	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && .bin/buf generate --output "$$fresh" && \
 		diff -r -x '*.proto' rangealloc/v1 "$$fresh/rangealloc/v1" || \
 		{ echo "the generated code is out of date: run make generate" >&2; exit 1; }
-	go mod tidy -diff
 
 generate: $(GENERATORS) ## Generate Go code from the .proto files
 	.bin/buf generate
