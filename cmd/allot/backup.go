@@ -1,12 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -48,7 +44,7 @@ only once the new backup is checked and on disk. allot init --restore reads it.`
 		if err != nil {
 			return fmt.Errorf("%s was not written: %w", path, err)
 		}
-		if err := replaceFile(path, file); err != nil {
+		if err := replaceFile(path, file, 0o600); err != nil {
 			return fmt.Errorf("writing %s: %w", path, err)
 		}
 		result := backupResult{File: path, ClusterID: backup.State.ClusterID(), TakenAt: backup.TakenAt}
@@ -74,33 +70,4 @@ func fetchBackup(ctx context.Context, c *console) ([]byte, error) {
 		return node.Admin.Backup(ctx, &pb.BackupRequest{})
 	})
 	return reply.GetFile(), err
-}
-
-// replaceFile leaves the old contents or the new at path, whenever the power fails.
-// Only the owner may read the new.
-func replaceFile(path string, contents []byte) error {
-	// A rename would replace a link or a device itself.
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return errors.New("it exists, and is not a regular file")
-	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	draft, err := os.CreateTemp(dir.Name(), ".allot-backup-*")
-	if err != nil {
-		return err
-	}
-	_, err = draft.Write(contents)
-	if err = cmp.Or(err, draft.Sync(), draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), path)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(draft.Name()))
-	}
-	return dir.Sync()
 }

@@ -42,13 +42,16 @@ func clientCommand(cmd *cobra.Command, timeout time.Duration, run func(context.C
 	endpointsFlag(flags, &c.endpoints)
 	flags.Var(cli.Duration(&c.timeout), "timeout", "how long to wait for each answer")
 	flags.BoolVar(&c.json, "json", false, "print JSON")
-	flags.StringVar(&c.credentials.Token, "token", "", "the bearer token to send")
+	token := cli.TokenFlags(flags, variablePrefix, "the bearer token to send")
 	flags.StringVar(&files.ca, "tls-ca", "", "use TLS, and trust the authority in this PEM `FILE`")
 	flags.StringVar(&files.cert, "tls-cert", "", "the client certificate, a PEM `FILE`")
 	flags.StringVar(&files.key, "tls-key", "", "the key of the client certificate, a PEM `FILE`")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if c.credentials.Token, err = token(); err != nil {
+			return err
+		}
 		if c.credentials.TLS, err = files.load(); err != nil {
 			return err
 		}

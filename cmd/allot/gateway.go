@@ -18,17 +18,25 @@ and serves through an outage from the IDs that it holds.
 
 On SIGTERM or Ctrl-C it finishes its requests, gives back what it can, and exits 0.`,
 		Example: `  allot gateway --redis-listen 127.0.0.1:6380
-  allot gateway --endpoints 10.0.0.1:7400,10.0.0.2:7400,10.0.0.3:7400 --listen 0.0.0.0:7410 --insecure`,
+  allot gateway --endpoints 10.0.0.1:7400,10.0.0.2:7400,10.0.0.3:7400 --listen 0.0.0.0:7410 --tls-ca ca.pem --token-file gateway.token --tls-cert gateway.pem --tls-key gateway-key.pem`,
 	}
 	var config gateway.Config
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	endpointsFlag(flags, &config.Endpoints)
 	flags.StringVar(&config.Listen, "listen", gateway.DefaultListen, "the `HOST:PORT` for HTTP")
-	exposureFlags(flags, &config.RedisListen, &config.Insecure)
+	token := cli.TokenFlags(flags, variablePrefix, "the gateway's own token, which must cover its callers' sequences")
+	flags.StringVar(&config.TLSCA, "tls-ca", "", "reach the cluster over TLS, and trust the authorities in this PEM `FILE`")
+	exposure{
+		&config.RedisListen, &config.TLSCert, &config.TLSKey, &config.Anonymous, &config.MaxConns, &config.Insecure, &config.Profiling,
+	}.addFlags(flags, "gateway.pem")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	logging := cli.LoggingFlags(flags)
 
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if config.Token, err = token(); err != nil {
+			return err
+		}
 		if _, err := remote.New(config.Endpoints, remote.Credentials{}); err != nil {
 			return cli.Usagef("%w", err)
 		}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/allot-ids/allot/fsm"
@@ -38,6 +40,7 @@ func restore(ctx context.Context, c *console, path string, resume *resumption) e
 	result := restoreResult{descent: resume.descent(backup.State.ClusterID(), moves), TakenAt: backup.TakenAt}
 	taken := backup.TakenAt.Format(time.RFC3339)
 	if resume.dryRun {
+		defer noteTokens(c, backup.State.Tokens())
 		return c.movesf(result, result.Sequences, "The backup is of cluster %s, taken at %s. %s", result.From, taken, dryRunNote)
 	}
 
@@ -52,6 +55,7 @@ func restore(ctx context.Context, c *console, path string, resume *resumption) e
 	}
 	result.descent = resume.descent(result.From, moves)
 	result.ClusterID, result.Leader, result.Created = reply.GetClusterId(), reply.GetLeader(), reply.GetCreated()
+	defer noteTokens(c, backup.State.Tokens())
 	defer c.notef("Changes made after %s are lost: repeat any sequence create, set, advance or delete.\n%s\n%s", taken, oldNodesNote, startNote)
 	if !result.Created {
 		for i := range result.Sequences {
@@ -60,4 +64,14 @@ func restore(ctx context.Context, c *console, path string, resume *resumption) e
 		return c.resultf(result, "Cluster %s is already restored from this backup. The leader is %s.", result.ClusterID, result.Leader)
 	}
 	return c.movesf(result, result.Sequences, "Restored cluster %s from the backup of %s. The leader is %s.", result.ClusterID, result.From, result.Leader)
+}
+
+func noteTokens(c *console, tokens []fsm.Token) {
+	var names []string
+	for _, token := range tokens {
+		names = append(names, token.Name)
+	}
+	if slices.Sort(names); len(names) > 0 {
+		c.notef("The backup's tokens come back, even those revoked since: %s. Revoke those again, and add any newer ones anew.", strings.Join(names, ", "))
+	}
 }

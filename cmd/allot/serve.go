@@ -25,12 +25,13 @@ func serveCommand() *cobra.Command {
 
 On SIGTERM or Ctrl-C it hands over the leadership, finishes its requests, and exits 0.`,
 		Example: `  allot serve --name n1 --data ./n1 --listen 127.0.0.1:7400
-  allot serve --name n1 --data /var/lib/allot --listen 0.0.0.0:7400 --advertise 10.0.0.1:7400 --insecure`,
+  allot serve --name n1 --data /var/lib/allot --listen 0.0.0.0:7400 --advertise 10.0.0.1:7400 --tls-ca ca.pem --tls-cert node.pem --tls-key node-key.pem`,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	config := nodeFlags(flags)
 	peers := flags.StringSlice("peer", nil, "dial a member here, not at its recorded address, as `NAME=ADDRESS`; repeatable")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key", "tls-ca")
 	logging := cli.LoggingFlags(flags)
 	supervised := flags.Bool(supervisedFlag, false, "report the start on stdout, and stop when stdin closes")
 	cmd.Flag(supervisedFlag).Hidden = true
@@ -62,7 +63,8 @@ func nodeFlags(flags *pflag.FlagSet) *server.Config {
 	flags.StringVar(&c.DataDir, "data", "", "the `DIR` for the node's state (required)")
 	flags.StringVar(&c.Listen, "listen", c.Listen, "the `HOST:PORT` for callers and peers alike")
 	flags.StringVar(&c.Advertise, "advertise", "", "the `HOST:PORT` at which others reach this node (default: --listen)")
-	exposureFlags(flags, &c.RedisListen, &c.Insecure)
+	flags.StringVar(&c.TLSCA, "tls-ca", "", "the PEM `FILE` of the authorities that sign for peers and admins")
+	exposure{&c.RedisListen, &c.TLSCert, &c.TLSKey, &c.Anonymous, &c.MaxConns, &c.Insecure, &c.Profiling}.addFlags(flags, "node.pem")
 	flags.Var(cli.Duration(&c.HeartbeatTimeout), "heartbeat-timeout", "the silence after which a follower gives up on its leader")
 	flags.Var(cli.Duration(&c.ElectionTimeout), "election-timeout", "how long a candidate waits for votes (default: --heartbeat-timeout)")
 	flags.Var(cli.Duration(&c.PeerTimeout), "peer-timeout", "how long a Raft message to a peer may take")
@@ -74,10 +76,22 @@ func nodeFlags(flags *pflag.FlagSet) *server.Config {
 	return c
 }
 
-// exposureFlags are those that a node and a gateway share.
-func exposureFlags(flags *pflag.FlagSet, redisListen *string, insecure *bool) {
-	flags.StringVar(redisListen, "redis-listen", "", "also serve IDs in the Redis protocol, at this `HOST:PORT`")
-	flags.BoolVar(insecure, "insecure", false, "listen beyond loopback without TLS")
+// exposure points at the settings that a node and a gateway share.
+type exposure struct {
+	redisListen, cert, key, anonymous *string
+	maxConns                          *int
+	insecure, profiling               *bool
+}
+
+func (e exposure) addFlags(flags *pflag.FlagSet, certName string) {
+	*e.maxConns = server.Defaults().MaxConns
+	flags.StringVar(e.cert, "tls-cert", "", "put TLS on every port, with the certificate in this PEM `FILE`, such as "+certName)
+	flags.StringVar(e.key, "tls-key", "", "the PEM `FILE` of that certificate's key")
+	flags.StringVar(e.anonymous, "anonymous", "", "the sequences that need no token: a `GLOB`, or several with commas between")
+	flags.StringVar(e.redisListen, "redis-listen", "", "also serve IDs in the Redis protocol, at this `HOST:PORT`")
+	flags.BoolVar(e.insecure, "insecure", false, "listen beyond loopback without TLS")
+	flags.Var(cli.Number(e.maxConns, 1, math.MaxInt32), "max-conns", "the connections that each port takes")
+	flags.BoolVar(e.profiling, "pprof", false, "serve Go's profiles to admins, at /debug/pprof/")
 }
 
 func parsePeers(pairs []string) (map[string]string, error) {

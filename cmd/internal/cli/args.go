@@ -7,12 +7,12 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// Args checks a command's arguments against its Use line, where NAME is required
-// and [NAME] is optional.
+// Args checks a command's arguments against its Use line, where NAME is required,
+// [NAME] is optional, and [NAME...] is any number.
 func Args(cmd *cobra.Command, args []string) error {
 	names := strings.Fields(cmd.Use)[1:]
 	switch {
-	case len(args) > len(names):
+	case len(args) > len(names) && !strings.HasSuffix(cmd.Use, "...]"):
 		return fmt.Errorf("unexpected argument %q", args[len(names)])
 	case len(args) < len(names) && !strings.HasPrefix(names[len(args)], "["):
 		return fmt.Errorf("missing %s", names[len(args)])

@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,14 +38,16 @@ func Run(root *cobra.Command, prefix string) int {
 			}
 		}
 	})
-	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return readVariables(cmd.Flags(), prefix) }
+	root.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
+		return cmp.Or(readVariables(cmd.Flags(), prefix), checkNoStraySecret(cmd.Flags(), args))
+	}
 	root.SilenceErrors, root.SilenceUsage = true, true
 
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return exitSuccess
 	}
-	root.PrintErrf("%s: %v\n", root.Name(), err)
+	root.PrintErrf("%s: %s\n", root.Name(), redact(err))
 	if running && !errors.As(err, new(usageError)) {
 		return exitFailure
 	}

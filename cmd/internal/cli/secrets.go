@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/pflag"
+)
+
+const (
+	tokenFlag     = "token"
+	tokenFileFlag = "token-file"
+)
+
+// secret matches a token or a private key.
+var secret = regexp.MustCompile(`(?s)allot_[A-Z2-7]{26}|-----BEGIN [A-Z ]*PRIVATE KEY-----.*`)
+
+// redact is for errors, which quote what they refuse.
+func redact(err error) string { return secret.ReplaceAllString(err.Error(), "[secret]") }
+
+// checkNoStraySecret stops a secret that would become a name or a path, and so be logged.
+func checkNoStraySecret(flags *pflag.FlagSet, args []string) (err error) {
+	if slices.ContainsFunc(args, secret.MatchString) {
+		return errors.New("an argument is a secret; write a name there, and pass a token with --token-file or --token")
+	}
+	flags.Visit(func(flag *pflag.Flag) {
+		if flag.Name != tokenFlag && secret.MatchString(flag.Value.String()) {
+			err = fmt.Errorf("--%s was given a secret; only --token takes one, and keys come in files", flag.Name)
+		}
+	})
+	return err
+}
+
+// TokenFlags adds --token and --token-file, and returns a function that gives the
+// token once they are parsed. Either flag overrides the other's variable.
+func TokenFlags(flags *pflag.FlagSet, prefix, usage string) func() (string, error) {
+	given := flags.String(tokenFlag, "", usage)
+	file := flags.String(tokenFileFlag, "", "read --token from this `FILE`")
+	return func() (string, error) {
+		tokenTyped := *given != os.Getenv(Variable(prefix, tokenFlag))
+		fileTyped := *file != os.Getenv(Variable(prefix, tokenFileFlag))
+		switch {
+		case *given != "" && *file != "" && tokenTyped == fileTyped:
+			return "", Usagef("give --token or --token-file, not both")
+		case *file != "" && (*given == "" || fileTyped):
+			contents, err := os.ReadFile(*file)
+			if err != nil {
+				return "", fmt.Errorf("--token-file: %w", err)
+			}
+			return trimToken("--token-file "+*file, string(contents))
+		case *given != "":
+			return trimToken("--token", *given)
+		}
+		return "", nil
+	}
+}
+
+func trimToken(source, text string) (string, error) {
+	token := strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF"))
+	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII }) {
+		return "", fmt.Errorf("%s must hold one token and nothing else, as allot token add prints it", source)
+	}
+	return token, nil
+}
