@@ -77,6 +77,7 @@ func (n *Node) routes() http.Handler {
 	mux.Handle(forTokens(grpcreflect.NewHandlerV1(reflector, limits)))
 	mux.Handle(forTokens(grpcreflect.NewHandlerV1Alpha(reflector, limits)))
 	n.frontend.Mount(mux)
+	n.mountStatusPage(mux)
 	n.metrics.Mount(mux, n.guard, n.config.Profiling)
 
 	// Only the health checks are open to all.

@@ -1,0 +1,88 @@
+// Package statuspage is a node's read-only web page: the files in assets, and the
+// two JSON routes that they poll. Neither route needs a quorum.
+package statuspage
+
+import (
+	"context"
+	"embed"
+	"encoding/json"
+	"io/fs"
+	"net/http"
+
+	"github.com/allot-ids/allot/fsm"
+	pb "github.com/allot-ids/allot/rangealloc/v1"
+	"github.com/allot-ids/allot/server/internal/access"
+)
+
+const (
+	// Trusted Types make the browser refuse any string as markup.
+	contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+	// Each answer reads every sequence, so only so many of a route's are made at once.
+	maxAnswersAtOnce = 2
+)
+
+//go:embed assets
+var assets embed.FS
+
+// Page is what the page knows of its node.
+type Page struct {
+	Node string
+	// Status reports on the members, and on the rewinds of the sequences that sees accepts.
+	Status func(ctx context.Context, sees func(sequence string) bool) (*pb.GetStatusResponse, error)
+	State  func() *fsm.State
+}
+
+// Mount adds the routes, each behind protect, which must put the caller in the context.
+func (p Page) Mount(mux *http.ServeMux, protect func(http.Handler) http.Handler) {
+	handle := func(pattern string, next http.HandlerFunc) {
+		mux.Handle("GET "+pattern, protect(withHeaders(next)))
+	}
+	handle("/{$}", serveAsset("index.html"))
+	files, _ := fs.ReadDir(assets, "assets") // the compiler has found it
+	for _, file := range files {
+		if file.Name() != "index.html" {
+			handle("/status/"+file.Name(), serveAsset(file.Name()))
+		}
+	}
+	// They are apart so that a member that is slow to answer does not hold up the rates.
+	handle("/status/cluster", inTurn(p.serveCluster))
+	handle("/status/sequences", inTurn(p.serveSequences))
+}
+
+func withHeaders(next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", contentSecurityPolicy)
+		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cache-Control", "no-store")
+		next(w, r)
+	}
+}
+
+func serveAsset(name string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, assets, "assets/"+name) }
+}
+
+func inTurn(next http.HandlerFunc) http.HandlerFunc {
+	turns := make(chan struct{}, maxAnswersAtOnce)
+	return func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case turns <- struct{}{}:
+			defer func() { <-turns }()
+			next(w, r)
+		case <-r.Context().Done():
+		}
+	}
+}
+
+// sightOf tells which sequences a request's caller may be shown.
+func sightOf(r *http.Request) func(sequence string) bool {
+	caller, _ := access.CallerOf(r.Context())
+	return func(sequence string) bool { return caller.Token.Admin || caller.Sees(sequence) }
+}
+
+func writeJSON(w http.ResponseWriter, answer any) {
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(answer)
+}
