@@ -8,12 +8,14 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"connectrpc.com/connect"
 
 	"github.com/allot-ids/allot/internal/wire"
+	"github.com/allot-ids/allot/rangealloc"
 	pb "github.com/allot-ids/allot/rangealloc/v1"
 )
 
@@ -53,6 +55,9 @@ func New(endpoints []string, credentials Credentials) (*Cluster, error) {
 	addresses, secure, err := parseEndpoints(endpoints)
 	if err != nil {
 		return nil, err
+	}
+	if strings.ContainsFunc(credentials.Token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return nil, rangealloc.ErrInvalid.Errorf("the token holds a space, a line break or another character that no token has; copy it again")
 	}
 	scheme := "http://"
 	if secure || credentials.TLS != nil {
