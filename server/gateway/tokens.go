@@ -19,7 +19,7 @@ const (
 	recheckInterval = time.Second
 	checkTimeout    = 2 * time.Second
 	hashesPerCheck  = 500 // within the limit of a request
-	maxRejected     = 4096
+	maxRejected     = hashesPerCheck
 	maxFirstChecks  = 256
 )
 
@@ -83,6 +83,7 @@ func (v *verdicts) check(ctx context.Context, hashes []string) error {
 		return err
 	}
 	for _, hash := range hashes {
+		delete(v.rejected, hash)
 		if token, valid := reply.GetTokens()[hash]; valid {
 			v.accepted[hash] = access.ToToken(token, hash)
 			continue
@@ -96,7 +97,8 @@ func (v *verdicts) check(ctx context.Context, hashes []string) error {
 	return nil
 }
 
-// recheck finds the accepted tokens that have been revoked, until ctx ends.
+// recheck renews every verdict until ctx ends. A rejection is not final either: it may
+// have come from a deposed leader that had not heard of a new token.
 func (v *verdicts) recheck(ctx context.Context) {
 	defer v.cluster.Close()
 	for {
@@ -106,7 +108,7 @@ func (v *verdicts) recheck(ctx context.Context) {
 			return
 		}
 		v.mu.RLock()
-		hashes := slices.Collect(maps.Keys(v.accepted))
+		hashes := slices.AppendSeq(slices.Collect(maps.Keys(v.accepted)), maps.Keys(v.rejected))
 		v.mu.RUnlock()
 		for chunk := range slices.Chunk(hashes, hashesPerCheck) {
 			if v.check(ctx, chunk) != nil {
