@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -31,7 +32,7 @@ type session struct {
 	out      *redcon.Writer
 	words    [][]byte // of the command in hand; they point into the read buffer
 	secret   string
-	// admitted is set once the caller has shown that it has business here.
+	// admitted is false until AUTH, where no sequence is open to all.
 	admitted bool
 	resp3    bool
 	over     bool
@@ -53,6 +54,9 @@ var arities = map[string][2]int{
 	"PING": {0, 1}, "ECHO": {1, 1}, "QUIT": {0, 0},
 }
 
+// beforeAuth are the commands that need no token. None makes the session keep anything.
+var beforeAuth = []string{"AUTH", "HELLO", "PING", "QUIT"}
+
 func (s *session) receive(words [][]byte) {
 	if len(words) == 2 && !s.queueing && (string(words[0]) == "INCR" || string(words[0]) == "incr") {
 		s.increment(words[1], 1) // nearly every command
@@ -67,6 +71,8 @@ func (s *session) receive(words [][]byte) {
 		s.refuse("unknown command %.16q: allot serves INCR and INCRBY", words[0]) // too short to echo a token
 	case len(args) < arity[0] || len(args) > arity[1]:
 		s.refuse("wrong number of arguments for '%s' command", strings.ToLower(name))
+	case !s.admitted && !slices.Contains(beforeAuth, name):
+		s.out.WriteError("NOAUTH a token is required; send it with AUTH")
 	case name == "MULTI" || name == "EXEC" || name == "DISCARD":
 		s.transact(name)
 	case s.queueing:
@@ -131,7 +137,6 @@ func (s *session) increment(name []byte, count int64) {
 	}
 	switch {
 	case err == nil:
-		s.admitted = true
 		s.out.WriteInt64(first + (count - 1))
 	case errors.Is(err, wire.ErrUnauthenticated):
 		s.out.WriteError("NOAUTH " + err.Error())

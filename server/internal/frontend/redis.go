@@ -67,14 +67,17 @@ func turnAway(conn net.Conn) {
 func (f *Frontend) converse(ctx context.Context, conn net.Conn) {
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now()) })()
-	s := &session{frontend: f, out: redcon.NewWriter(conn), admitted: f.guard.Lookup == nil}
+	s := &session{frontend: f, out: redcon.NewWriter(conn), admitted: f.guard.Lookup == nil || f.guard.Anonymous != ""}
+	authBy := time.Now().Add(redisIOTimeout)
 	input := make([]byte, 0, 4<<10)
 	for !s.over {
-		patience := redisIdleTimeout
-		if len(input) > 0 || !s.admitted {
-			patience = redisIOTimeout
+		until := authBy // however much a stranger says meanwhile
+		if s.admitted && len(input) > 0 {
+			until = time.Now().Add(redisIOTimeout)
+		} else if s.admitted {
+			until = time.Now().Add(redisIdleTimeout)
 		}
-		if conn.SetDeadline(time.Now().Add(patience)) != nil || ctx.Err() != nil {
+		if conn.SetDeadline(until) != nil || ctx.Err() != nil {
 			return
 		}
 		input = slices.Grow(input, 1<<10)
