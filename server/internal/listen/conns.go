@@ -8,41 +8,55 @@ import (
 	"sync"
 )
 
-// connLimit bounds an HTTP server's connections. At the limit, the one that has been
-// without a request for longest makes room. Merely not accepting would let idle
-// callers keep a node's peers out.
+// connLimit bounds an HTTP server's connections. A newcomer always gets in, since it
+// may be a node's peer. The connection that has been idle for longest makes room, or,
+// once requests hold seven eighths of the places, the one whose request is slowest.
 type connLimit struct {
 	most int
 
-	mu    sync.Mutex
-	conns map[net.Conn]*list.Element // its place in idle, or nil during a request
-	idle  list.List
+	mu         sync.Mutex
+	places     map[net.Conn]*list.Element
+	idle, busy list.List // oldest first
+}
+
+func newConnLimit(most int) *connLimit {
+	return &connLimit{most: most, places: map[net.Conn]*list.Element{}}
 }
 
 func (l *connLimit) track(conn net.Conn, state http.ConnState) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	place, tracked := l.conns[conn]
-	if !tracked && state != http.StateNew {
+	if tracked := l.forget(conn); !tracked && state != http.StateNew {
 		return // it was made to leave
-	}
-	if place != nil {
-		l.idle.Remove(place)
 	}
 	switch state {
 	case http.StateNew, http.StateIdle:
-		l.conns[conn] = l.idle.PushBack(conn)
+		l.places[conn] = l.idle.PushBack(conn)
 	case http.StateActive:
-		l.conns[conn] = nil
+		l.places[conn] = l.busy.PushBack(conn)
 	case http.StateHijacked, http.StateClosed:
-		delete(l.conns, conn)
 	}
-	if len(l.conns) > l.most {
-		leaving := l.idle.Remove(l.idle.Front()).(net.Conn) // the newcomer, if all others are busy
-		delete(l.conns, leaving)
-		if secured, ok := leaving.(*tls.Conn); ok {
-			leaving = secured.NetConn() // its own Close may wait to say goodbye
-		}
-		_ = leaving.Close()
+	if len(l.places) <= l.most {
+		return
 	}
+	from := &l.idle
+	if l.idle.Len() <= max(l.most/8, 1) {
+		from = &l.busy
+	}
+	leaving := from.Front().Value.(net.Conn)
+	l.forget(leaving)
+	if secured, ok := leaving.(*tls.Conn); ok {
+		leaving = secured.NetConn() // its own Close may wait to say goodbye
+	}
+	_ = leaving.Close()
+}
+
+func (l *connLimit) forget(conn net.Conn) bool {
+	place, tracked := l.places[conn]
+	if tracked {
+		l.idle.Remove(place) // a list ignores another's element
+		l.busy.Remove(place)
+		delete(l.places, conn)
+	}
+	return tracked
 }

@@ -2,7 +2,6 @@
 package listen
 
 import (
-	"container/list"
 	"crypto/tls"
 	"fmt"
 	"net"
@@ -80,7 +79,7 @@ func HTTPServer(handler http.Handler, maxConns int, log hclog.Logger) *http.Serv
 		WriteTimeout:      30 * time.Second,
 		MaxHeaderBytes:    16 << 10,
 		HTTP2:             &http.HTTP2Config{WriteByteTimeout: 30 * time.Second},
-		ConnState:         (&connLimit{most: maxConns, conns: map[net.Conn]*list.Element{}}).track,
+		ConnState:         newConnLimit(maxConns).track,
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          log.Named("http").StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug}),
 	}
