@@ -22,6 +22,10 @@ import (
 // caller's first attempt.
 const describeTimeout = 700 * time.Millisecond
 
+// maxPeerConns keeps a burst of requests that finds no connection open from starting
+// a TLS handshake each. A connection carries 250 at once.
+const maxPeerConns = 32
+
 // peers is how a node calls other nodes.
 type peers struct {
 	addressBook
@@ -47,6 +51,7 @@ func newPeers(config Config, keyring *pki.Keyring) *peers {
 		DialTLSContext:     dial,
 		Protocols:          protocols,
 		HTTP2:              &http.HTTP2Config{SendPingTimeout: config.PeerTimeout, PingTimeout: config.PeerTimeout},
+		MaxConnsPerHost:    maxPeerConns,
 		IdleConnTimeout:    time.Minute,
 		DisableCompression: true,
 	}}
