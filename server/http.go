@@ -78,7 +78,10 @@ func (n *Node) routes() http.Handler {
 	mux.Handle(forTokens(grpcreflect.NewHandlerV1Alpha(reflector, limits)))
 	n.frontend.Mount(mux)
 	n.mountStatusPage(mux)
-	n.metrics.Mount(mux, n.guard, n.config.Profiling)
+	observed := http.NewServeMux()
+	n.metrics.Mount(observed, n.guard, n.config.Profiling)
+	mux.Handle("/metrics", observed)
+	mux.Handle("/debug/pprof/", n.guard.Screen(n.checkHost, observed))
 
 	// Only the health checks are open to all.
 	mux.Handle(grpchealth.NewHandler(s, limits))
