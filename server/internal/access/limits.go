@@ -13,12 +13,7 @@ import (
 // Limits holds a token bucket for each token that has a rate. It counts IDs, not
 // requests: one request can ask for billions.
 type Limits struct {
-	buckets sync.Map // by the token's name, to *bucket
-}
-
-type bucket struct {
-	hash string
-	*rate.Limiter
+	buckets sync.Map // by the token's hash, to *rate.Limiter
 }
 
 // Charge takes count IDs out of a token's bucket, and returns how many it got. With
@@ -41,17 +36,10 @@ func (l *Limits) Charge(token fsm.Token, count int64, allowFewer bool) (int64, e
 	return count, nil
 }
 
-func (l *Limits) bucket(token fsm.Token) *bucket {
-	for {
-		held, known := l.buckets.Load(token.Name)
-		if known && held.(*bucket).hash == token.Hash {
-			return held.(*bucket)
-		}
-		fresh := &bucket{token.Hash, rate.NewLimiter(rate.Limit(token.Rate), int(token.Burst))}
-		if known {
-			l.buckets.CompareAndSwap(token.Name, held, fresh) // the name has a new token
-		} else {
-			l.buckets.LoadOrStore(token.Name, fresh)
-		}
+func (l *Limits) bucket(token fsm.Token) *rate.Limiter {
+	held, known := l.buckets.Load(token.Hash)
+	if !known {
+		held, _ = l.buckets.LoadOrStore(token.Hash, rate.NewLimiter(rate.Limit(token.Rate), int(token.Burst)))
 	}
+	return held.(*rate.Limiter)
 }
