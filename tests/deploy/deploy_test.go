@@ -1,0 +1,128 @@
+// Package deploy tests what is in deploy/. It is a module of its own, so that users
+// of the SDK do not inherit Kubernetes. Run it with make test-deploy.
+package deploy
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/allot-ids/allot/tests/internal/cluster"
+	"github.com/allot-ids/allot/tests/internal/clustertest"
+)
+
+const (
+	root = "../.."
+	// patience only turns a hang into a report.
+	patience = 90 * time.Second
+)
+
+var must = clustertest.Must
+
+// shell runs programs for a test, with more variables and in another directory.
+type shell struct {
+	*testing.T
+	dir string
+	env []string
+}
+
+// try returns the standard output. It outlives the test's context, so that clean-ups can use it.
+func (s shell) try(words ...string) (string, error) {
+	cmd := exec.Command(words[0], words[1:]...)
+	// A developer's own variables may name a cluster or a Compose project that matters.
+	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		return strings.HasPrefix(variable, "ALLOT_") || strings.HasPrefix(variable, "COMPOSE_")
+	}), s.env...)
+	var stderr bytes.Buffer
+	cmd.Dir, cmd.Stderr = s.dir, &stderr
+	stdout, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("%s: %w\n%s%s", strings.Join(words, " "), err, stdout, &stderr)
+	}
+	return strings.TrimSpace(string(stdout)), err
+}
+
+func (s shell) run(words ...string) string {
+	s.Helper()
+	output, err := s.try(words...)
+	must(s, err)
+	return output
+}
+
+// undo runs a command when the test ends.
+func (s shell) undo(words ...string) {
+	s.Cleanup(func() {
+		if _, err := s.try(words...); err != nil {
+			s.Error(err)
+		}
+	})
+}
+
+func (s shell) await(check func() error) {
+	s.Helper()
+	ctx, cancel := context.WithTimeout(s.Context(), patience)
+	defer cancel()
+	must(s, cluster.Await(ctx, check))
+}
+
+func (s shell) read(path string) string {
+	s.Helper()
+	content, err := os.ReadFile(path)
+	must(s, err)
+	return string(content)
+}
+
+func (s shell) freePort() string {
+	port, err := cluster.ReservePort()
+	must(s, err)
+	s.Cleanup(port.Release)
+	_, number, _ := net.SplitHostPort(port.Address)
+	return number
+}
+
+func uniqueName() string { return "allot-test-" + strings.ToLower(rand.Text()[:8]) }
+
+// checkVariables fails on a variable that the subcommand would silently ignore.
+func (s shell) checkVariables(image, subcommand, settings string, alsoAllowed ...string) {
+	s.Helper()
+	help := s.run("docker", "run", "--rm", "--network", "none", image, subcommand, "--help")
+	variables := regexp.MustCompile(`ALLOT_(\w+)=`).FindAllStringSubmatch(settings, -1)
+	if len(variables) == 0 {
+		s.Errorf("no variable for allot %s in:\n%s", subcommand, settings)
+	}
+	for _, variable := range variables {
+		flag := "--" + strings.ToLower(strings.ReplaceAll(variable[1], "_", "-"))
+		if !slices.Contains(strings.Fields(help), flag) && !slices.Contains(alsoAllowed, flag) {
+			s.Errorf("ALLOT_%s is set, but allot %s has no %s", variable[1], subcommand, flag)
+		}
+	}
+}
+
+func TestImage(t *testing.T) {
+	t.Parallel()
+	s, image := shell{T: t}, uniqueName()
+	s.run("make", "-C", root, "image", "IMAGE="+image)
+	s.undo("docker", "rmi", image)
+	if user := s.run("docker", "inspect", "-f", "{{.Config.User}}", image); user != "65532:65532" {
+		t.Errorf("the image runs as %q", user)
+	}
+	for name, test := range map[string]func(shell, string){
+		"ComposeIssuesNoIDTwiceThroughFaults": testCompose,
+		"KubernetesPodsFormASecuredCluster":   testPods,
+		"KnowsTheVariablesOfTheSystemdUnit":   testUnitVariables,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(shell{T: t}, image)
+		})
+	}
+}

@@ -1,0 +1,32 @@
+package deploy
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+const unitFile = root + "/deploy/systemd/allot.service"
+
+func TestSystemdUnitIsValidAndHardened(t *testing.T) {
+	s := shell{T: t}
+	// verify insists that the program exists, and allot is not installed.
+	self, err := os.Executable()
+	must(t, err)
+	unit := filepath.Join(t.TempDir(), "allot.service")
+	must(t, os.WriteFile(unit, []byte(strings.Replace(s.read(unitFile), "/usr/local/bin/allot", self, 1)), 0o644))
+
+	// A misspelt setting is only a warning, so any word about the unit is a failure.
+	output, err := exec.Command("systemd-analyze", "verify", unit).CombinedOutput()
+	if err != nil || strings.Contains(string(output), "allot.service") {
+		t.Errorf("systemd-analyze verify: %v\n%s", err, output)
+	}
+	report := s.run("systemd-analyze", "security", "--offline=true", "--threshold=15", unit)
+	t.Log(report[strings.LastIndex(report, "\n")+1:])
+}
+
+func testUnitVariables(s shell, image string) {
+	s.checkVariables(image, "serve", s.read(unitFile)+s.read(root+"/deploy/systemd/allot.env"))
+}
