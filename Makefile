@@ -11,7 +11,7 @@ TOOL_protoc-gen-go         := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36
 TOOL_protoc-gen-connect-go := connectrpc.com/connect/cmd/protoc-gen-connect-go@v1.21.1
 GENERATORS := .bin/buf .bin/protoc-gen-go .bin/protoc-gen-connect-go
 
-.PHONY: help build image dist run test test-clients test-deploy race chaos fuzz demo lint generate FORCE
+.PHONY: help build image dist run test test-clients test-browser test-deploy race chaos fuzz demo lint generate FORCE
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -36,6 +36,9 @@ test: ## Run the tests
 
 test-clients: ## Run the gateway's examples (needs curl, redis-tools and python3-redis)
 	go test -tags clients -count=1 ./tests/clients
+
+test-browser: ## Drive the status page in a browser (needs Chromium); SCREENSHOTS names a directory for pictures
+	cd tests/browser && go test -count=1 . $(if $(SCREENSHOTS),-screenshots '$(abspath $(SCREENSHOTS))')
 
 test-deploy: ## Test what is in deploy/ (needs Docker, Compose and systemd-analyze)
 	cd tests/deploy && go test -count=1 -v .
