@@ -11,7 +11,7 @@ TOOL_protoc-gen-go         := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36
 TOOL_protoc-gen-connect-go := connectrpc.com/connect/cmd/protoc-gen-connect-go@v1.21.1
 GENERATORS := .bin/buf .bin/protoc-gen-go .bin/protoc-gen-connect-go
 
-.PHONY: help build image dist run test test-clients test-browser test-deploy race chaos fuzz demo lint generate FORCE
+.PHONY: help build image dist run test test-alerts test-clients test-browser test-deploy race chaos fuzz demo lint generate FORCE
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -33,6 +33,9 @@ run: build ## Start three nodes on this machine; Ctrl-C stops them
 
 test: ## Run the tests
 	go test ./...
+
+test-alerts: ## Test the alert rules and the dashboard (needs prometheus and promtool)
+	go test -tags alerts -count=1 ./tests/monitoring
 
 test-clients: ## Run the gateway's examples (needs curl, redis-tools and python3-redis)
 	go test -tags clients -count=1 ./tests/clients

@@ -1,0 +1,170 @@
+# Run by make test-alerts. Each series has one sample a minute.
+rule_files: [alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: an election is quiet, and another cluster's leader hides no outage
+    interval: 1m
+    input_series:
+      - series: 'up{cluster="main", job="allot", instance="n1"}'
+        values: 1x8
+      - series: 'allot_is_leader{cluster="main", job="allot", instance="n1"}'
+        values: 1 0 1 0 0 0 1 1
+      - series: 'up{cluster="other", job="allot", instance="n1"}'
+        values: 1x8
+      - series: 'allot_is_leader{cluster="other", job="allot", instance="n1"}'
+        values: 1x8
+    alert_rule_test:
+      - {alertname: AllotNoLeader, eval_time: 1m, exp_alerts: []}
+      - alertname: AllotNoLeader
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {cluster: main, severity: critical}
+            exp_annotations: {summary: "Cluster main has no leader, and grants nothing."}
+      - {alertname: AllotNoLeader, eval_time: 6m, exp_alerts: []}
+
+  - name: every node is gone
+    interval: 1m
+    input_series:
+      - series: 'up{cluster="main", job="allot", instance="n1"}'
+        values: 1 0x8
+      - series: 'allot_is_leader{cluster="main", job="allot", instance="n1"}'
+        values: 1 stale
+      - series: 'up{cluster="main", job="postgres", instance="db"}'
+        values: 0x9
+    alert_rule_test:
+      - alertname: AllotNoLeader
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {cluster: main, severity: critical}
+            exp_annotations: {summary: "Cluster main has no leader, and grants nothing."}
+      - {alertname: AllotScrapeFailing, eval_time: 4m, exp_alerts: []}
+      - alertname: AllotScrapeFailing
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {cluster: main, instance: n1, severity: warning}
+            exp_annotations: {summary: "n1 cannot be scraped."}
+
+  - name: a lost gateway is no lost leader
+    interval: 1m
+    input_series:
+      - series: 'up{cluster="main", job="allot-gateway", instance="g1"}'
+        values: 0x8
+    alert_rule_test:
+      - {alertname: AllotNoLeader, eval_time: 6m, exp_alerts: []}
+      - alertname: AllotScrapeFailing
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {cluster: main, instance: g1, severity: warning}
+            exp_annotations: {summary: "g1 cannot be scraped."}
+
+  - name: a restart is quiet, and a member stays down across a change of leader
+    interval: 1m
+    input_series:
+      - series: 'allot_member_up{cluster="main", job="allot", instance="n1", member="n2"}'
+        values: 1 0 1 1 1
+      - series: 'allot_member_up{cluster="main", job="allot", instance="n1", member="n3"}'
+        values: 1 1 0 0 stale
+      - series: 'allot_member_up{cluster="main", job="allot", instance="n2", member="n3"}'
+        values: _ _ _ _ 0 1
+    alert_rule_test:
+      - {alertname: AllotMemberDown, eval_time: 3m, exp_alerts: []}
+      - alertname: AllotMemberDown
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {cluster: main, member: n3, severity: warning}
+            exp_annotations: {summary: "Member n3 is down, or cut off from the leader."}
+      - {alertname: AllotMemberDown, eval_time: 5m, exp_alerts: []}
+
+  - name: a filling sequence fires once, however many nodes report it
+    interval: 1m
+    input_series:
+      - series: 'allot_sequence_used_ratio{cluster="main", job="allot", instance="n1", sequence="orders"}'
+        values: 0.79x9 0.85x9 0.96
+      - series: 'allot_sequence_used_ratio{cluster="main", job="allot", instance="n2", sequence="orders"}'
+        values: 0.79x9 0.85x9 0.96
+    alert_rule_test:
+      - {alertname: AllotSequenceNearEnd, eval_time: 9m, exp_alerts: []}
+      - alertname: AllotSequenceNearEnd
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {cluster: main, sequence: orders, severity: warning}
+            exp_annotations: {summary: "Sequence orders is 85% used."}
+      - {alertname: AllotSequenceAlmostExhausted, eval_time: 19m, exp_alerts: []}
+      - alertname: AllotSequenceAlmostExhausted
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {cluster: main, sequence: orders, severity: critical}
+            exp_annotations: {summary: "Sequence orders is 96% used."}
+
+  - name: workers run out
+    interval: 1m
+    input_series:
+      - series: 'allot_snowflake_workers{cluster="main", job="allot", instance="n1", sequence="events"}'
+        values: 10x20
+      - series: 'allot_snowflake_workers_in_use{cluster="main", job="allot", instance="n1", sequence="events"}'
+        values: 8x9 9x9
+    alert_rule_test:
+      - {alertname: AllotWorkersRunningOut, eval_time: 9m, exp_alerts: []}
+      - alertname: AllotWorkersRunningOut
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {cluster: main, sequence: events, severity: warning}
+            exp_annotations: {summary: "90% of the workers of events are leased."}
+
+  - name: a rewind fires at once, and until it is cured
+    interval: 1m
+    input_series:
+      - series: 'allot_sequences_rewound{cluster="main", job="allot", instance="n1"}'
+        values: 0 1 1 0
+    alert_rule_test:
+      - {alertname: AllotSequenceRewound, eval_time: 0m, exp_alerts: []}
+      - alertname: AllotSequenceRewound
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {cluster: main, severity: critical}
+            exp_annotations: {summary: "Cluster main may issue IDs again. Run allot status for the cure."}
+      - {alertname: AllotSequenceRewound, eval_time: 3m, exp_alerts: []}
+
+  - name: n1 has a slow disk, n2 a rare slow append, and n3 is idle
+    interval: 1m
+    input_series:
+      - series: 'allot_fsync_duration_seconds_bucket{cluster="main", job="allot", instance="n1", le="0.064"}'
+        values: 0+900x20
+      - series: 'allot_fsync_duration_seconds_bucket{cluster="main", job="allot", instance="n1", le="0.256"}'
+        values: 0+1000x20
+      - series: 'allot_fsync_duration_seconds_bucket{cluster="main", job="allot", instance="n1", le="+Inf"}'
+        values: 0+1000x20
+      - series: 'allot_fsync_duration_seconds_bucket{cluster="main", job="allot", instance="n2", le="0.064"}'
+        values: 0+999x20
+      - series: 'allot_fsync_duration_seconds_bucket{cluster="main", job="allot", instance="n2", le="0.256"}'
+        values: 0+1000x20
+      - series: 'allot_fsync_duration_seconds_bucket{cluster="main", job="allot", instance="n2", le="+Inf"}'
+        values: 0+1000x20
+      - series: 'allot_fsync_duration_seconds_bucket{cluster="main", job="allot", instance="n3", le="0.064"}'
+        values: 0+0x20
+      - series: 'allot_fsync_duration_seconds_bucket{cluster="main", job="allot", instance="n3", le="0.256"}'
+        values: 0+0x20
+      - series: 'allot_fsync_duration_seconds_bucket{cluster="main", job="allot", instance="n3", le="+Inf"}'
+        values: 0+0x20
+    alert_rule_test:
+      - {alertname: AllotSlowFsync, eval_time: 5m, exp_alerts: []}
+      - alertname: AllotSlowFsync
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {cluster: main, instance: n1, severity: warning}
+            exp_annotations: {summary: "Over 1% of the log appends on n1 take more than 100 ms."}
+
+  - name: a certificate with 14 days and 5 minutes left is renewed after 10 minutes
+    interval: 1m
+    input_series:
+      - series: 'allot_certificate_expiry_timestamp_seconds{cluster="main", job="allot", instance="n1"}'
+        values: 1209900x9 31536000
+    alert_rule_test:
+      - {alertname: AllotCertificateExpiring, eval_time: 4m, exp_alerts: []}
+      - alertname: AllotCertificateExpiring
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {cluster: main, instance: n1, severity: warning}
+            exp_annotations: {summary: "The certificate of n1 has less than 14 days left."}
+      - {alertname: AllotCertificateExpiring, eval_time: 10m, exp_alerts: []}

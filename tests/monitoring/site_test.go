@@ -1,0 +1,159 @@
+// Package monitoring checks deploy/prometheus, deploy/grafana and docs/monitoring.md
+// against what a secured node, a gateway and an SDK client really export.
+package monitoring
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/allot-ids/allot/client"
+	"github.com/allot-ids/allot/client/promstats"
+	"github.com/allot-ids/allot/internal/pki"
+	pb "github.com/allot-ids/allot/rangealloc/v1"
+	"github.com/allot-ids/allot/server"
+	"github.com/allot-ids/allot/server/gateway"
+	"github.com/allot-ids/allot/tests/internal/clustertest"
+)
+
+const (
+	alertsFile    = "../../deploy/prometheus/alerts.yml"
+	dashboardFile = "../../deploy/grafana/allot.json"
+	manualFile    = "../../docs/monitoring.md"
+)
+
+var must = clustertest.Must
+
+// site is a secured cluster of one, a gateway, and a client with two sequences open.
+type site struct {
+	*testing.T
+	ctx       context.Context
+	dir       string
+	authority pki.Pair
+	web       *http.Client
+	node      *server.Node
+	gateway   *gateway.Gateway
+	sdk       *client.Client
+	// scraper is the token with the least rights.
+	scraper, admin string
+}
+
+func startSite(t *testing.T, profiling bool) *site {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 2*time.Minute) // the cleanups use it too
+	t.Cleanup(cancel)
+	s := &site{T: t, ctx: ctx, dir: t.TempDir()}
+	var err error
+	s.authority, err = pki.NewAuthority(1000 * time.Hour)
+	must(t, err)
+	ca := s.write("ca.pem", s.authority.Cert)
+	trust := &tls.Config{RootCAs: x509.NewCertPool()}
+	trust.RootCAs.AppendCertsFromPEM(s.authority.Cert)
+	s.web = &http.Client{Transport: &http.Transport{TLSClientConfig: trust.Clone()}}
+
+	cert, key := s.issue(pki.Node, time.Hour)
+	s.node, err = server.Start(server.Config{
+		Name: "n1", DataDir: t.TempDir(), Listen: "127.0.0.1:0", TLSCert: cert, TLSKey: key, TLSCA: ca, Profiling: profiling,
+	})
+	must(t, err)
+	t.Cleanup(func() { must(t, s.node.Shutdown(ctx)) })
+	endpoints := []string{s.node.Address()}
+
+	operator, err := tls.LoadX509KeyPair(s.issue(pki.Admin, time.Hour))
+	must(t, err)
+	asOperator := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: trust.RootCAs, Certificates: []tls.Certificate{operator}}}
+	admin := pb.NewAdminServiceClient(&http.Client{Transport: asOperator}, "https://"+s.node.Address())
+	_, err = admin.Init(ctx, &pb.InitRequest{Addresses: endpoints})
+	must(t, err)
+	addToken := func(token *pb.Token) string {
+		added, err := admin.AddToken(ctx, &pb.AddTokenRequest{Token: token})
+		must(t, err)
+		return added.GetSecret()
+	}
+	s.scraper = addToken(&pb.Token{Name: "prometheus"})
+	s.admin = addToken(&pb.Token{Name: "operator", Sequences: "*", Admin: true})
+
+	cert, key = s.issue(pki.Gateway, time.Hour)
+	s.gateway, err = gateway.Start(gateway.Config{
+		Endpoints: endpoints, Listen: "127.0.0.1:0", RedisListen: "127.0.0.1:0", Profiling: profiling,
+		Token: addToken(&pb.Token{Name: "gateway", Sequences: "*"}), TLSCert: cert, TLSKey: key, TLSCA: ca,
+	})
+	must(t, err)
+	t.Cleanup(func() { must(t, s.gateway.Shutdown(ctx)) })
+
+	s.sdk, err = client.New(endpoints, client.WithTLS(trust), client.WithToken(s.admin))
+	must(t, err)
+	t.Cleanup(func() {
+		must(t, s.sdk.Close(ctx))
+		s.web.CloseIdleConnections()
+		asOperator.CloseIdleConnections()
+	})
+	for name, settings := range map[string]client.Settings{"orders": {}, "events": {Kind: client.Snowflake}} {
+		must(t, s.sdk.CreateSequence(ctx, name, settings))
+		_, err := s.sdk.Sequence(ctx, name, client.WithMaxClockSkew(time.Minute))
+		must(t, err)
+	}
+	return s
+}
+
+func (s *site) issue(role pki.Role, validFor time.Duration) (cert, key string) {
+	pair, err := pki.Issue(s.authority, role, string(role), []string{"127.0.0.1"}, validFor)
+	must(s, err)
+	return s.write(string(role)+".pem", pair.Cert), s.write(string(role)+".key", pair.Key)
+}
+
+func (s *site) write(name string, data []byte) string {
+	path := filepath.Join(s.dir, name)
+	must(s, os.WriteFile(path, data, 0o600))
+	return path
+}
+
+func (s *site) addresses() []string { return []string{s.node.Address(), s.gateway.Address()} }
+
+func (s *site) request(method, url, token string) (status int, body string) {
+	s.Helper()
+	req, err := http.NewRequestWithContext(s.ctx, method, url, nil)
+	must(s, err)
+	if token != "" {
+		req.Header.Set("Authorization", "Bearer "+token)
+	}
+	resp, err := s.web.Do(req)
+	must(s, err)
+	defer resp.Body.Close()
+	data, err := io.ReadAll(resp.Body)
+	must(s, err)
+	return resp.StatusCode, string(data)
+}
+
+func (s *site) scrape(address string) string {
+	s.Helper()
+	status, body := s.request(http.MethodGet, "https://"+address+"/metrics", s.scraper)
+	if status != http.StatusOK {
+		s.Fatalf("/metrics at %s answered %d: %s", address, status, body)
+	}
+	return body
+}
+
+// scrapeAll returns the metrics of the node, the gateway and the client.
+func (s *site) scrapeAll() []string {
+	registry, reply := prometheus.NewRegistry(), httptest.NewRecorder()
+	registry.MustRegister(promstats.New(s.sdk))
+	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/", nil))
+	return []string{s.scrape(s.node.Address()), s.scrape(s.gateway.Address()), reply.Body.String()}
+}
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	must(t, err)
+	return string(data)
+}
