@@ -11,8 +11,8 @@ import (
 	"github.com/allot-ids/allot/server/internal/metrics"
 )
 
-// maxSequenceSeries is how many counters, and how many Snowflake sequences, get series
-// of their own: the fullest ones, which are those worth an alert.
+// maxSequenceSeries bounds each metric that is labelled by sequence. It keeps the
+// fullest ones, which are those worth an alert.
 const maxSequenceSeries = 100
 
 // nodeMetrics are the metrics that are counted as things happen.
@@ -32,7 +32,7 @@ func newNodeMetrics(n *Node) *nodeMetrics {
 		grants:        r.Counter("allot_grants_total", "Ranges and Snowflake windows that this node granted as leader."),
 		grantedIDs:    r.Counter("allot_granted_ids_total", "IDs in the ranges that this node granted as leader."),
 		rewinds:       r.Counter("allot_rewinds_total", "Callers that this node refused as leader, for having seen an ID that was not granted yet."),
-		leaderChanges: r.Counter("allot_leader_changes_total", "Times that this node learnt of a new leader."),
+		leaderChanges: r.Counter("allot_leader_changes_total", "Times that this node found a leader, after another or none."),
 		grantTime:     r.Seconds("allot_grant_duration_seconds", "From a request's arrival at the leader to its commit."),
 		syncTime:      r.Seconds("allot_fsync_duration_seconds", "Appending to the Raft log, its syncs included."),
 	}
@@ -76,7 +76,9 @@ func (c stateCollector) Collect(to chan<- prometheus.Metric) {
 		for _, row := range diagnose(members).GetMembers() {
 			m, _ := named(members, row.GetName())
 			emit(memberUp, gauge(m.follows(c.id)), row.GetName())
-			emit(memberLag, float64(row.GetLag()), row.GetName())
+			if m.node != nil { // or else the lag is unknown, which is not zero
+				emit(memberLag, float64(row.GetLag()), row.GetName())
+			}
 		}
 	}
 
