@@ -36,7 +36,10 @@ func TestMain(m *testing.M) {
 //
 //	cluster [SEQUENCE...]     start three nodes, and set ALLOT_ENDPOINTS
 //	node NAME                 start an empty node, and set $NAME to its address
+//	node NAME DIR             the same, with the certificates in DIR
 //	stop-node NAME            stop such a node
+//	port NAME                 set $NAME to a free port
+//	eventually COMMAND...     run a command until it succeeds
 //	exits CODE COMMAND...     run a command that must exit with CODE
 //	give-back NAME FILE ID    release the lease in FILE, from ID on
 //	waits DURATION            the last output says "until" a time about that far ahead
@@ -65,9 +68,11 @@ func TestScripts(t *testing.T) {
 				cluster := servertest.Start(ts.Value(testKey{}).(testing.TB), sequences...)
 				ts.Setenv("ALLOT_ENDPOINTS", strings.Join(cluster.Endpoints(), ","))
 			},
-			"node":      startNode,
-			"give-back": giveBack,
-			"waits":     expectWait,
+			"node":       startNode,
+			"give-back":  giveBack,
+			"port":       findPort,
+			"eventually": repeatUntilSuccess,
+			"waits":      expectWait,
 			"stop-node": func(ts *testscript.TestScript, _ bool, args []string) {
 				stopNode(ts, args[0])
 			},
@@ -87,7 +92,12 @@ type (
 
 func startNode(ts *testscript.TestScript, _ bool, args []string) {
 	name := args[0]
-	node, err := server.Start(server.Config{Name: name, DataDir: ts.MkAbs(name), Listen: "127.0.0.1:0"})
+	config := server.Config{Name: name, DataDir: ts.MkAbs(name), Listen: "127.0.0.1:0"}
+	if len(args) > 1 {
+		dir := ts.MkAbs(args[1])
+		config.TLSCA, config.TLSCert, config.TLSKey = dir+"/ca.pem", dir+"/node.pem", dir+"/node-key.pem"
+	}
+	node, err := server.Start(config)
 	ts.Check(err)
 	ts.Value(nodesKey{}).(map[string]*server.Node)[name] = node
 	ts.Setenv(name, node.Address())
@@ -99,6 +109,21 @@ func stopNode(ts *testscript.TestScript, name string) {
 	if node, running := nodes[name]; running {
 		delete(nodes, name)
 		ts.Check(node.Shutdown(ts.Value(testKey{}).(testing.TB).Context()))
+	}
+}
+
+func findPort(ts *testscript.TestScript, _ bool, args []string) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	ts.Check(err)
+	ts.Setenv(args[0], strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
+	ts.Check(listener.Close())
+}
+
+func repeatUntilSuccess(ts *testscript.TestScript, _ bool, args []string) {
+	for deadline := time.Now().Add(time.Minute); ts.Exec(args[0], args[1:]...) != nil; time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			ts.Fatalf("it never succeeded")
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package runbook_test
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,14 +18,26 @@ import (
 
 const (
 	setupSection = "The cluster in these examples"
-	dataRoot     = "/var/lib/allot/"
+	// standIns keep the commands that reach other hosts on this one, whose files all the
+	// hosts share. Starting the service notes its settings, for startServices.
+	standIns = `set -e
+make() { mkdir bin && touch bin/allot; }
+ssh() { shift; eval "$*"; }
+scp() { cp "$@"; }
+useradd() { :; }
+chown() { :; }
+systemctl() { cp etc/allot/allot.env "$host.started"; }
+`
 )
 
 var (
 	shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
 	hostPort   = regexp.MustCompile(`[\w.-]+:\d+`)
+	command    = regexp.MustCompile(`(?ms)^for .*?^done\n|^[^\n]+`)
+	// hostDirs are the directories of a host, which the reader has in its own.
+	hostDirs = []string{"/var/lib/allot/", "/etc/allot/", "/etc/systemd/system/", "/usr/local/bin/"}
 	// A block with any other absolute path would touch the machine's own files.
-	absolutePath = regexp.MustCompile(`[ =]/\S*`)
+	absolutePath = regexp.MustCompile(`[ =:]/\S*`)
 	must         = clustertest.Must
 )
 
@@ -62,8 +75,13 @@ func newReader(t *testing.T, blocks []string) *reader {
 	t.Helper()
 	r := &reader{T: t, unread: blocks, addresses: map[string]string{}, nodes: map[string]*cluster.Node{}}
 	r.ctx, r.cluster = clustertest.New(t)
+	for _, dir := range hostDirs {
+		must(t, os.MkdirAll(r.path(dir), 0o700))
+	}
 	return r
 }
+
+func (r *reader) path(name string) string { return filepath.Join(r.cluster.Dir, name) }
 
 // follow runs the next block, and returns what it printed.
 func (r *reader) follow() string {
@@ -79,11 +97,11 @@ func (r *reader) follow() string {
 func (r *reader) run(block string) string {
 	r.Helper()
 	var printed strings.Builder
-	for line := range strings.Lines(r.localise(block)) {
+	for _, line := range command.FindAllString(r.localise(block), -1) {
 		if flags, ok := strings.CutPrefix(line, "allot serve "); ok {
 			r.serve(strings.Fields(flags))
 		} else if strings.HasPrefix(line, "export ") {
-			r.exports += line
+			r.exports += line + "\n"
 		} else {
 			printed.WriteString(r.shell(line))
 		}
@@ -94,11 +112,15 @@ func (r *reader) run(block string) string {
 func (r *reader) localise(block string) string {
 	r.Helper()
 	for _, path := range absolutePath.FindAllString(block, -1) {
-		if !strings.HasPrefix(path[1:], dataRoot) {
-			r.Fatalf("the path %s is outside %s", path[1:], dataRoot)
+		if !slices.ContainsFunc(hostDirs, func(dir string) bool { return strings.HasPrefix(path[1:], dir) }) {
+			r.Fatalf("the path %s is outside %s", path[1:], hostDirs)
 		}
 	}
-	return strings.ReplaceAll(hostPort.ReplaceAllStringFunc(block, r.address), dataRoot, r.cluster.Dir+"/")
+	block = strings.ReplaceAll(hostPort.ReplaceAllStringFunc(block, r.address), "root@$host:", "")
+	for _, dir := range hostDirs {
+		block = strings.ReplaceAll(block, dir, r.cluster.Dir+dir)
+	}
+	return block
 }
 
 // address is the loopback address that stands in for one in the runbook.
@@ -115,21 +137,39 @@ func (r *reader) address(written string) string {
 // serve stands in for the service manager.
 func (r *reader) serve(flags []string) {
 	r.Helper()
+	for i, flag := range flags {
+		if strings.HasPrefix(flag, "certs/") {
+			flags[i] = r.path(flag)
+		}
+	}
 	node, err := r.cluster.Add(flags...)
 	must(r, err)
 	value := func(flag string) string { return flags[slices.Index(flags, flag)+1] }
 	node.Name, node.Dir, node.Address = value("--name"), value("--data"), value("--listen")
 	r.nodes[node.Name] = node
-	must(r, node.Start(r.ctx))
+	if !slices.Contains(flags, "--tls-cert") {
+		must(r, node.Start(r.ctx))
+		return
+	}
+	// Start would wait for an answer without TLS.
+	unwaiting, cancel := context.WithCancel(r.ctx)
+	cancel()
+	_ = node.Start(unwaiting)
+	must(r, cluster.Await(r.ctx, func() error {
+		if printed := r.shell("allot health --tls-cert node.pem --listen " + node.Address + " || true"); printed != "ok\n" {
+			return errors.New(printed + node.LogTail(10))
+		}
+		return nil
+	}))
 }
 
 // shell runs a line that must succeed, or fail if its comment says so.
 func (r *reader) shell(line string) string {
 	r.Helper()
-	if r.exports == "" && strings.TrimSpace(line) != "" {
+	if !strings.Contains(r.exports, "ALLOT_ENDPOINTS=") {
 		r.Fatalf("%s would reach the default endpoints, where a real cluster may be", line)
 	}
-	cmd := exec.CommandContext(r.ctx, "sh", "-c", r.exports+line)
+	cmd := exec.CommandContext(r.ctx, "sh", "-c", standIns+r.exports+line)
 	cmd.Dir = r.cluster.Dir
 	cmd.Env = []string{
 		"PATH=" + filepath.Dir(string(r.cluster.Binary)) + ":" + os.Getenv("PATH"),

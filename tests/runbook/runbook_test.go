@@ -23,6 +23,7 @@ const margin = 1_000_000_000_000_000
 // procedures holds, for each section, what happens between its shell blocks and
 // what must be true after them.
 var procedures = map[string]func(*reader){
+	"Turn TLS on":                        turnTLSOn,
 	"Replace a node":                     replaceANode,
 	"Move a node to a new address":       moveNodes,
 	"Grow to five":                       growToFive,
@@ -34,9 +35,10 @@ var procedures = map[string]func(*reader){
 }
 
 func TestEveryProcedureWorksAsWritten(t *testing.T) {
+	t.Parallel()
 	sections := readRunbook(t)
 	for title := range sections {
-		if procedures[title] == nil && title != setupSection {
+		if procedures[title] == nil && title != setupSection && !slices.Contains(securedSections, title) {
 			t.Errorf("no test runs the commands under %q", title)
 		}
 	}
@@ -49,9 +51,7 @@ func TestEveryProcedureWorksAsWritten(t *testing.T) {
 			r.takeAbove(0)
 			procedure(r)
 			r.takeAbove(0)
-			if len(r.unread) > 0 {
-				t.Errorf("these blocks were not run: %q", r.unread)
-			}
+			r.finish()
 		})
 	}
 }
@@ -160,6 +160,13 @@ func cureARewind(r *reader) {
 func moveFromAColumn(r *reader) {
 	r.expect(r.follow(), `\n2000000\n$`)
 	r.expect(r.run("allot sequence show users"), `Max: +2147483647\n`)
+}
+
+func (r *reader) finish() {
+	r.Helper()
+	if len(r.unread) > 0 {
+		r.Errorf("these blocks were not run: %q", r.unread)
+	}
 }
 
 func (r *reader) kill(names ...string) {
