@@ -20,7 +20,9 @@ func authorize(next connect.UnaryFunc) connect.UnaryFunc {
 		caller, _ := access.CallerOf(ctx)
 		var err error
 		switch message := req.Any().(type) {
-		case interface{ GetSequence() string }: // a grant, or a give-back
+		case releaseRequest: // lease IDs can be guessed, and giving back another's repeats its IDs
+			err = caller.RequireOwnSequence(message.GetSequence())
+		case interface{ GetSequence() string }: // a grant
 			err = caller.RequireSequence(message.GetSequence())
 		case *pb.GetSequenceRequest:
 			err = caller.RequireSequence(message.GetName())

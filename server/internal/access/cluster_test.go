@@ -310,7 +310,7 @@ const (
 )
 
 // send makes a plain request. The headers alternate between name and value.
-func (who credential) send(method string, at door, path string, headers ...string) (outcome, string) {
+func (who credential) send(method string, at door, path string, headers ...string) outcome {
 	var body io.Reader
 	if method == http.MethodPost {
 		body = strings.NewReader("{}")
@@ -324,23 +324,22 @@ func (who credential) send(method string, at door, path string, headers ...strin
 	req.Host = req.Header.Get("Host")
 	resp, err := who.Do(req)
 	if err != nil {
-		return hungUp, ""
+		return hungUp
 	}
 	defer resp.Body.Close()
 	text, _ := io.ReadAll(resp.Body)
 	if resp.StatusCode == http.StatusOK {
-		return served, string(text)
+		return served
 	}
 	wantNoSecret(who.t, string(text))
 	if reason := resp.Header.Get(wire.ReasonHeader); reason != "" {
-		return outcome(reason), string(text)
+		return outcome(reason)
 	}
-	return outcome(resp.Status), string(text)
+	return outcome(resp.Status)
 }
 
 func (who credential) get(at door, path string, headers ...string) outcome {
-	got, _ := who.send(http.MethodGet, at, path, headers...)
-	return got
+	return who.send(http.MethodGet, at, path, headers...)
 }
 
 // line is a connection that a test writes to by hand.

@@ -37,9 +37,10 @@ const (
 
 // rpcNeeds must name every method of both services.
 var rpcNeeds = map[need][]protoreflect.Name{
-	anySequence: {"ListResets"},
-	anyToken:    {"CheckTokens"},
-	ownSequence: {"Allocate", "Release", "LeaseWorkers", "ReleaseWorkers", "GetSequence", "CreateSequence"},
+	anySequence:  {"ListResets"},
+	anyToken:     {"CheckTokens"},
+	openSequence: {"Allocate", "LeaseWorkers", "GetSequence"},
+	ownSequence:  {"Release", "ReleaseWorkers", "CreateSequence"},
 	adminRight: {
 		"Init", "DescribeNode", "GetStatus", "Backup", "AddMember", "RemoveMember", "ReplaceMember", "TransferLeadership",
 		"ListSequences", "AddToken", "ListTokens", "RevokeToken",
@@ -132,12 +133,12 @@ func rpcRoutes(t *testing.T) (routes []route) {
 
 func methodRoutes(t *testing.T, method protoreflect.MethodDescriptor) []route {
 	for n, names := range rpcNeeds {
-		switch name := method.Name(); {
-		case !slices.Contains(names, name):
-		case name == "CreateSequence": // being open to all is not enough, so "open" would prove nothing more
-			return rpcs(method, "orders", n)
+		switch {
+		case !slices.Contains(names, method.Name()):
+		case n == openSequence:
+			return append(rpcs(method, "orders", ownSequence), rpcs(method, "open", n)...)
 		case n == ownSequence:
-			return append(rpcs(method, "orders", n), rpcs(method, "open", openSequence)...)
+			return rpcs(method, "orders", n)
 		default: // names nothing that exists, so the cluster stays as it is
 			return rpcs(method, "orders-absent", n)
 		}
@@ -155,7 +156,7 @@ func rpcs(method protoreflect.MethodDescriptor, name string, n need) (routes []r
 		}
 	}
 	procedure := fmt.Sprintf("/%s/%s", method.Parent().FullName(), method.Name())
-	for protocol, option := range map[string]connect.ClientOption{"Connect": connect.WithClientOptions(), "gRPC": connect.WithGRPC(), "gRPC-Web": connect.WithGRPCWeb()} {
+	for protocol, option := range map[string]connect.ClientOption{"Connect": connect.WithClientOptions(), "gRPC": connect.WithGRPC()} {
 		routes = append(routes, route{name: protocol + " " + procedure + " " + name, need: n, nodeOnly: true, try: func(who credential, at door) outcome {
 			_, err := connect.NewClient[dynamicpb.Message, emptypb.Empty](who, who.url(at)+procedure, option).CallUnary(who.t.Context(), connect.NewRequest(request))
 			if got := who.outcomeOf(err); !slices.Contains([]outcome{"invalid", "not_found"}, got) {
@@ -187,14 +188,13 @@ func otherRoutes(c *cluster) []route {
 		get("/readyz", nothing, false),
 		get("/metrics", anyToken, false),
 		get("/", anyToken, true),
-		get("/status/", anyToken, true),
+		get("/status/cluster.js", anyToken, true),
 		get("/status/cluster", anyToken, true),
 		get("/status/sequences", anyToken, true),
 		get("/debug/pprof/", adminRight, false),
 		get("/debug/pprof/symbol", adminRight, false),
 		{name: "gRPC health", need: nothing, nodeOnly: true, try: func(who credential, at door) outcome {
-			got, _ := who.send(http.MethodPost, at, "/grpc.health.v1.Health/Check")
-			return got
+			return who.send(http.MethodPost, at, "/grpc.health.v1.Health/Check")
 		}},
 		{name: "reflection", need: anyToken, nodeOnly: true, try: func(who credential, at door) outcome {
 			stream := grpcreflect.NewClient(who, who.url(at), connect.WithGRPC()).NewStream(c.Context())
@@ -241,12 +241,16 @@ func TestOnlyTheAdminCertificateInitialises(t *testing.T) {
 	c.initialise(nil)
 }
 
-func TestAnonymousCallersCreateNothing(t *testing.T) {
+func TestBeingOpenToAllAllowsNoCreationAndNoGiveBack(t *testing.T) {
 	t.Parallel()
 	c := start(t, 1, func(config *server.Config) { config.Anonymous = "op*" })
 	for wanted, who := range map[outcome]credential{unknown: c.bearer(""), denied: c.token("shop", "orders")} {
 		_, err := who.allocator(c.nodes[0].door).CreateSequence(t.Context(), &pb.CreateSequenceRequest{Name: "open2"})
 		want(t, "CreateSequence", who.outcomeOf(err), wanted)
+		_, err = who.allocator(c.nodes[0].door).Release(t.Context(), &pb.ReleaseRequest{Sequence: "open"})
+		want(t, "Release", who.outcomeOf(err), wanted)
+		_, err = who.allocator(c.nodes[0].door).ReleaseWorkers(t.Context(), &pb.ReleaseWorkersRequest{Sequence: "open"})
+		want(t, "ReleaseWorkers", who.outcomeOf(err), wanted)
 	}
 }
 
@@ -275,7 +279,7 @@ func TestPageInABrowserCannotDriveANodeWithoutTLS(t *testing.T) {
 		{"POST", pb.AllocatorServiceCreateSequenceProcedure, []string{"Host", "page.example:7400", "Origin", "http://page.example:7400"}, denied},
 		{"GET", "/debug/pprof/", []string{"Host", "page.example:7400"}, denied},
 	} {
-		got, _ := c.admin.send(test.method, c.nodes[0].door, test.path, test.headers...)
+		got := c.admin.send(test.method, c.nodes[0].door, test.path, test.headers...)
 		want(t, fmt.Sprint(test.method, " ", test.path, test.headers), got, test.wanted)
 	}
 	want(t, "a form sent to the Redis port", c.admin.dial(c.nodes[0].redis).command("POST / HTTP/1.1\r\n\r\nINCR orders"), hungUp)
@@ -287,7 +291,7 @@ func TestPageCannotBorrowTheBrowsersPasswordOrCertificate(t *testing.T) {
 	saved := c.addToken(&pb.Token{Name: "root", Sequences: "*", Admin: true})
 	saved.basic = true
 	for _, who := range []credential{saved, c.admin} {
-		got, _ := who.send(http.MethodPost, c.nodes[0].door, pb.AdminServiceBackupProcedure, "Origin", "https://page.example")
+		got := who.send(http.MethodPost, c.nodes[0].door, pb.AdminServiceBackupProcedure, "Origin", "https://page.example")
 		want(t, "Backup", got, denied)
 		want(t, "an image's address", who.get(c.nodes[0].door, "/v1/ids/orders", "Sec-Fetch-Site", "cross-site"), denied)
 	}

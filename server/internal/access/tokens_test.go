@@ -203,7 +203,7 @@ func TestAuditLogNamesWhoMadeEachChange(t *testing.T) {
 	must(t, err)
 	_, err = c.admin.operator(follower).DeleteSequence(t.Context(), &pb.DeleteSequenceRequest{Name: "open"})
 	must(t, err)
-	got, _ := ops.send(http.MethodPost, c.nodes[0].door, pb.AdminServiceBackupProcedure, "Allot-On-Behalf-Of", "someone else")
+	got := ops.send(http.MethodPost, c.nodes[0].door, pb.AdminServiceBackupProcedure, "Allot-On-Behalf-Of", "someone else")
 	want(t, "Backup", got, served)
 	c.revoke("ops")
 	for _, entry := range []string{
