@@ -25,6 +25,9 @@ const (
 	restoreReadTimeout = 5 * time.Minute
 )
 
+// ownGateway is the caller that a node's frontend counts as.
+const ownGateway = "the node's gateway"
+
 // serve opens the node to callers. Its own frontend is one of them, through a pipe
 // that stays open while the ports drain.
 func (n *Node) serve() {
@@ -32,7 +35,7 @@ func (n *Node) serve() {
 	n.ports = n.frontend.Serve(routes, n.config.Listener, n.redis, n.config.MaxConns, n.failWith)
 	own := listen.HTTPServer(routes, listen.DefaultMaxConns, n.log)
 	own.BaseContext = func(net.Listener) context.Context { // the frontend has checked its callers
-		return access.WithCaller(context.Background(), access.Unrestricted("the node's gateway"))
+		return access.WithCaller(context.Background(), access.Unrestricted(ownGateway))
 	}
 	n.tasks.Go(func() { _ = own.Serve(n.pipe) })
 	n.tasks.Go(func() {
@@ -105,7 +108,8 @@ func (n *Node) sendReasons(next connect.UnaryFunc) connect.UnaryFunc {
 	return func(ctx context.Context, req connect.AnyRequest) (connect.AnyResponse, error) {
 		reply, err := next(ctx, req)
 		if err != nil {
-			if forwardedTo(ctx) == "" { // or else the node that forwarded it counts it
+			// An error is counted where its caller is: by the node that forwarded, or by the frontend.
+			if caller, _ := access.CallerOf(ctx); forwardedTo(ctx) == "" && caller.Name != ownGateway {
 				n.metrics.CountError(err)
 			}
 			return nil, wire.ToConnect(err)
