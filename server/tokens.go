@@ -112,7 +112,7 @@ func (n *Node) lookupToken(ctx context.Context, hash string) (fsm.Token, error) 
 	default:
 		return fsm.Token{}, errOverloaded
 	}
-	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, leaderWait)
 	defer cancel()
 	var reply *pb.CheckTokensResponse
 	var err error

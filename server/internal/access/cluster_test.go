@@ -38,7 +38,7 @@ const (
 
 // These tests mostly wait, for a timeout or a reload, so more run at once than there are cores.
 func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "32")
+	_ = flag.Set("test.parallel", "4")
 	m.Run()
 }
 
@@ -185,7 +185,7 @@ func (c *cluster) initialise(backup *pb.Restore) {
 	var err error
 	c.await("the cluster forms", func() bool {
 		reply, err = c.admin.operator(c.nodes[0].door).Init(c.Context(), &pb.InitRequest{Addresses: c.addresses(), Restore: backup})
-		return !wire.NothingDone(wire.FromConnect(err))
+		return err == nil || !wire.NothingDone(wire.FromConnect(err)) && !strings.Contains(err.Error(), wire.ErrSilent.Error())
 	})
 	must(c, err)
 	leader := slices.IndexFunc(c.nodes, func(n *node) bool { return n.config.Name == reply.GetLeader() })
@@ -210,7 +210,9 @@ func (c *cluster) startGateway(token credential, anonymous string) door {
 	})
 	must(c, err)
 	c.Cleanup(func() { must(c, g.Shutdown(ended())) })
-	return door{g.Address(), g.RedisAddress()}
+	at := door{g.Address(), g.RedisAddress()}
+	c.await("the gateway has reached the cluster", func() bool { return token.get(at, "/metrics") == served })
+	return at
 }
 
 func (c *cluster) addToken(token *pb.Token) credential {
