@@ -47,11 +47,11 @@ func (g *Guard) Verify(ctx context.Context, secret string) (Caller, error) {
 // Identify goes by a request's certificate or token. A peer that forwards a token
 // has only that token's rights.
 func (g *Guard) Identify(r *http.Request) (Caller, error) {
-	if g.Lookup == nil {
-		return Unrestricted("anyone"), nil
-	}
 	if caller, known := CallerOf(r.Context()); known {
 		return caller, nil
+	}
+	if g.Lookup == nil {
+		return Unrestricted("anyone"), nil
 	}
 	secret, err := secretOf(r)
 	if r.TLS != nil && len(r.TLS.VerifiedChains) > 0 {
