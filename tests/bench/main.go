@@ -1,0 +1,100 @@
+// Command bench measures allot beside its peers, all on loopback. Entrants get the same
+// work in interleaved rounds, so that the machine's drift cancels out of the ratios.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/allot-ids/allot/tests/internal/cluster"
+)
+
+var (
+	rounds    = flag.Int("rounds", 5, "how many turns each entrant gets")
+	turnTime  = flag.Duration("time", time.Second, "how long a turn lasts")
+	only      = flag.String("only", "", "the parts to run, with commas between (default: all)")
+	chartFile = flag.String("chart", "", "draw the rates into this SVG `file`")
+	constant  = flag.String("serve-constant", "", "be the constant HTTP handler, at this `address`")
+)
+
+// part is a group of contests that share their servers.
+type part struct {
+	name string
+	run  func(context.Context, *stage) error
+}
+
+var parts = []part{
+	{"memory", benchMemory}, {"grants", benchGrants}, {"ordered", benchOrdered},
+	{"gateway", benchGateway}, {"failover", benchFailover}, {"scale", benchScale},
+}
+
+func main() {
+	flag.Parse()
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	if *constant != "" {
+		return serveConstant(*constant)
+	}
+	chosen, err := chooseParts()
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	dir, err := os.MkdirTemp("", "allot-bench-")
+	if err != nil {
+		return err
+	}
+	// PostgreSQL will not run as root, so another user may have to get in.
+	if err := os.Chmod(dir, 0o755); err != nil {
+		return err
+	}
+	binary, err := cluster.Build(ctx, dir)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("%s, %s/%s, %d cores; medians of %d rounds.\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), *rounds)
+	report := new(report)
+	for _, p := range chosen {
+		s := &stage{report: report, root: dir, binary: binary}
+		if err := errors.Join(p.run(ctx, s), s.clear()); err != nil {
+			return fmt.Errorf("%s: %w\nthe logs are in %s", p.name, err, dir)
+		}
+	}
+	report.printTargets()
+	if *chartFile != "" {
+		err = os.WriteFile(*chartFile, drawChart(report.contests), 0o644)
+	}
+	return errors.Join(err, os.RemoveAll(dir))
+}
+
+func chooseParts() (chosen []part, err error) {
+	if flag.NArg() > 0 || *rounds < 1 || *turnTime <= 0 {
+		return nil, errors.New("bench takes only flags, and needs at least one round of some length")
+	}
+	if *only == "" {
+		return parts, nil
+	}
+	for name := range strings.SplitSeq(*only, ",") {
+		i := slices.IndexFunc(parts, func(p part) bool { return p.name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("no part is called %q: use memory, grants, ordered, gateway, failover or scale", name)
+		}
+		chosen = append(chosen, parts[i])
+	}
+	return chosen, nil
+}

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"context"
+	"net"
+	"os/exec"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/allot-ids/allot/tests/internal/ledger"
+)
+
+// redis starts one server. Without further settings it keeps nothing on disk.
+func (s *stage) redis(ctx context.Context, settings ...string) (address string, err error) {
+	server, err := find("redis-server")
+	if err != nil {
+		return "", err
+	}
+	dir, address, err := s.place("redis")
+	if err != nil {
+		return "", err
+	}
+	host, port, _ := net.SplitHostPort(address)
+	if _, err := s.launch(dir, exec.Command(server, append([]string{"--bind", host, "--port", port, "--save", ""}, settings...)...)); err != nil {
+		return "", err
+	}
+	return address, await(ctx, func(ctx context.Context) error {
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	})
+}
+
+func (s *stage) durableRedis(ctx context.Context) (string, error) {
+	return s.redis(ctx, "--appendonly", "yes", "--appendfsync", "always")
+}
+
+// increments calls INCR, or INCRBY for more than one ID.
+func (s *stage) increments(address, key string, count int64) connector {
+	return func(context.Context) (caller, error) {
+		client := redis.NewClient(&redis.Options{Addr: address, PoolSize: 1, Protocol: 2, DisableIdentity: true})
+		s.afterwards(client.Close)
+		return func(ctx context.Context) (ledger.Run, error) {
+			var reply *redis.IntCmd
+			if count == 1 {
+				reply = client.Incr(ctx, key)
+			} else {
+				reply = client.IncrBy(ctx, key, count)
+			}
+			return ledger.Run{First: reply.Val() - count + 1, Last: reply.Val()}, reply.Err()
+		}, nil
+	}
+}
