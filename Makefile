@@ -11,7 +11,7 @@ TOOL_protoc-gen-go         := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36
 TOOL_protoc-gen-connect-go := connectrpc.com/connect/cmd/protoc-gen-connect-go@v1.21.1
 GENERATORS := .bin/buf .bin/protoc-gen-go .bin/protoc-gen-connect-go
 
-.PHONY: help build image dist run test test-alerts test-clients test-browser test-deploy race chaos fuzz demo lint generate FORCE
+.PHONY: help build image dist run test test-alerts test-clients test-browser test-deploy race bench chaos fuzz demo lint generate FORCE
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -48,6 +48,9 @@ test-deploy: ## Test what is in deploy/ (needs Docker, Compose and systemd-analy
 
 race: ## Run the tests, and the nodes they start, under the race detector (needs a C compiler)
 	CGO_ENABLED=1 go test -race ./...
+
+bench: ## Measure allot beside its peers; takes PARTS, ROUNDS (5) and CHART, a file to draw
+	@cd tests/bench && go run . $(if $(PARTS),-only $(PARTS)) $(if $(ROUNDS),-rounds $(ROUNDS)) $(if $(CHART),-chart '$(abspath $(CHART))')
 
 chaos: ## Run every fault alone, then mixed; takes SEED, DURATION (1m) and FAULTS
 	@go run ./tests/chaos $(if $(SEED),-seed $(SEED)) $(if $(DURATION),-duration $(DURATION)) $(if $(FAULTS),-faults $(FAULTS))

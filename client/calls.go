@@ -4,12 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/allot-ids/allot/internal/remote"
 	"github.com/allot-ids/allot/internal/wire"
 	"github.com/allot-ids/allot/rangealloc"
 	pb "github.com/allot-ids/allot/rangealloc/v1"
 )
+
+// promptReply is a round trip that even a distant cluster manages.
+const promptReply = 250 * time.Millisecond
 
 type reply interface{ GetClusterId() string }
 
@@ -72,10 +76,16 @@ func (c *Client) release(ctx context.Context, name string, unused rangealloc.Lea
 func (c *Client) leaseWorkers(ctx context.Context, name, renew string, layout rangealloc.Layout, options sequenceOptions, report func(error),
 ) (rangealloc.Window, error) {
 	answer, err := call(ctx, c, report, func(ctx context.Context, node *remote.Node, clusterID string) (*pb.LeaseWorkersResponse, error) {
-		return node.Allocator.LeaseWorkers(ctx, &pb.LeaseWorkersRequest{
+		sent, now := time.Now(), options.clock()
+		answer, err := node.Allocator.LeaseWorkers(ctx, &pb.LeaseWorkersRequest{
 			Sequence: name, Count: int32(options.workers), Renew: renew, ClusterId: clusterID,
-			NowMs: new(options.clock().UnixMilli()), MaxSkewMs: options.maxClockSkew.Milliseconds(),
+			NowMs: new(now.UnixMilli()), MaxSkewMs: options.maxClockSkew.Milliseconds(),
 		})
+		// A request that was held up, by an election say, looks like a slow clock.
+		if took := time.Since(sent); errors.Is(wire.FromConnect(err), rangealloc.ErrClock) && took > max(options.maxClockSkew/4, promptReply) {
+			return nil, fmt.Errorf("an answer that took %s cannot judge the clock, but says: %s", took.Round(time.Millisecond), wire.FromConnect(err).Error())
+		}
+		return answer, err
 	})
 	if err != nil {
 		return rangealloc.Window{}, err

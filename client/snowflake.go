@@ -136,16 +136,10 @@ func (s *stamper) renew(w *window, now time.Time) {
 }
 
 // lease lengthens a lease, or takes a new one if that is lost or there is none.
-func (s *stamper) lease(ctx context.Context, leaseID string, report func(error)) (granted rangealloc.Window, err error) {
-	// A request that was held up, by an election say, looks like a wrong clock once.
-	for range 3 {
-		granted, err = s.client.leaseWorkers(ctx, s.name, leaseID, s.layout, s.options, report)
-		if errors.Is(err, rangealloc.ErrLeaseLost) && leaseID != "" {
-			return s.lease(ctx, "", report)
-		}
-		if !errors.Is(err, rangealloc.ErrClock) {
-			break
-		}
+func (s *stamper) lease(ctx context.Context, leaseID string, report func(error)) (rangealloc.Window, error) {
+	granted, err := s.client.leaseWorkers(ctx, s.name, leaseID, s.layout, s.options, report)
+	if errors.Is(err, rangealloc.ErrLeaseLost) && leaseID != "" {
+		return s.lease(ctx, "", report)
 	}
 	return granted, err
 }
