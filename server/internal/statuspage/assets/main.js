@@ -14,6 +14,8 @@ const order = find("order", HTMLSelectElement);
 
 /** @type {Map<string, string>} why each route failed, if it did the last time */
 const failures = new Map();
+// Once the token is refused, each further request would open a prompt for a password.
+let refused = false;
 
 /**
  * @param {string} path
@@ -26,14 +28,15 @@ async function get(path) {
   } catch {
     throw new Error("This node does not answer; try another member's address.");
   }
-  if (reply.status === 401) throw new Error("The token is no longer accepted; reload to give another.");
+  refused ||= reply.status === 401;
   if (!reply.ok) throw new Error(`This node answers with status ${reply.status}.`);
   return reply.json();
 }
 
 /** @returns {void} */
 function showFailures() {
-  const [reason] = failures.values();
+  const [failure] = failures.values();
+  const reason = refused ? "The token is no longer accepted; reload to give another." : failure;
   show("offline", reason ? `${reason} What is shown is out of date.` : "").hidden = !reason;
   document.body.classList.toggle("stale", Boolean(reason));
   if (reason) showHealth("No contact", "bad");
@@ -55,7 +58,7 @@ function poll(route, pauseMs, render, parameters) {
   const path = () => `${route}?${new URLSearchParams(parameters?.())}`;
   /** @returns {Promise<void>} */
   const refresh = async () => {
-    if (busy || document.hidden) return;
+    if (busy || refused || document.hidden) return;
     busy = true;
     clearTimeout(timer);
     const asked = path();
