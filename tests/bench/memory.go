@@ -76,24 +76,23 @@ func benchMemory(ctx context.Context, s *stage) error {
 	if err != nil {
 		return err
 	}
-	handle, err := s.open(ctx, c, "ids")
+	// Left to grow, a range would outlast the run. These are pinned so that it includes refills.
+	handle, err := s.open(ctx, c, "ids", client.WithRangeSize(1<<25))
 	if err != nil {
 		return err
 	}
-	// Warm is when the ranges have grown to match the rate.
-	for ids := make([]int64, chunk); handle.Stats().InHand < 1<<30; {
-		if err := handle.Fill(ctx, ids); err != nil {
-			return err
-		}
+	bulk, err := s.open(ctx, c, "ids", client.WithRangeSize(1<<28))
+	if err != nil {
+		return err
 	}
-	warm := handle.Stats()
+	counter := new(paddedCounter)
 	var results [3]*contest
 	for goroutines := 1; goroutines <= 2; goroutines++ {
 		if results[goroutines], err = s.hold(ctx, fmt.Sprintf("IDs from memory, %d at once", goroutines),
-			inProcess(addName, goroutines, addLoop(new(paddedCounter))),
-			inProcess(nextName, goroutines, nextLoop(handle)),
-			inProcess(cursorName, goroutines, cursorLoop(handle)),
-			inProcess(fillName, goroutines, func() loop { return handle.Fill }),
+			inProcess(addName, goroutines, func() loop { return counter.loop }),
+			inProcess(nextName, goroutines, func() loop { return byNext{handle}.loop }),
+			inProcess(cursorName, goroutines, func() loop { return byCursor{bulk.Cursor()}.loop }),
+			inProcess(fillName, goroutines, func() loop { return bulk.Fill }),
 		); err != nil {
 			return err
 		}
@@ -101,8 +100,8 @@ func benchMemory(ctx context.Context, s *stage) error {
 	s.atMost("Next, times an atomic add, 1 goroutine", results[1].ratio(addName, nextName), 1.5)
 	s.atMost("Next, times an atomic add, 2 goroutines", results[2].ratio(addName, nextName), 1.2)
 	s.atMost("Next, allocations", testing.AllocsPerRun(1e6, func() { _, _ = handle.Next(ctx) }), 0)
-	now := handle.Stats()
-	s.atMost(fmt.Sprintf("Waits for a refill once warm, in %d refills", now.Grants-warm.Grants), float64(now.Stalls-warm.Stalls), 0)
+	stats := handle.Stats()
+	s.atMost(fmt.Sprintf("Next, waits in %d refills", stats.Grants-1), float64(stats.Stalls), 0)
 	for _, name := range []string{cursorName, fillName} {
 		s.atLeast(name+", times the speed of an atomic add", results[1].ratio(name, addName), 1)
 		s.atLeast(name+", 2 goroutines over 1", results[2].median(name).rate/results[1].median(name).rate, 1.8)
@@ -126,7 +125,7 @@ func benchSnowflakes(ctx context.Context, s *stage, one, four *client.Sequence) 
 		return err
 	}
 	result, err := s.hold(ctx, "IDs sorted by time, 1 at once",
-		unbroken(oneName, nextLoop(one)()), unbroken(fourName, nextLoop(four)()),
+		unbroken(oneName, byNext{one}.loop), unbroken(fourName, byNext{four}.loop),
 		unbroken(peerName, func(_ context.Context, ids []int64) error {
 			for i := range ids {
 				ids[i] = node.Generate().Int64()
@@ -172,40 +171,34 @@ type paddedCounter struct {
 	_ [128]byte
 }
 
-func addLoop(counter *paddedCounter) func() loop {
-	return func() loop {
-		return func(_ context.Context, ids []int64) error {
-			for i := range ids {
-				ids[i] = counter.Add(1)
-			}
-			return nil
-		}
+// The loops are methods, because the compiler inlines nothing into a closure that it has
+// copied into another function.
+
+func (c *paddedCounter) loop(_ context.Context, ids []int64) error {
+	for i := range ids {
+		ids[i] = c.Add(1)
 	}
+	return nil
 }
 
-func nextLoop(handle *client.Sequence) func() loop {
-	return func() loop {
-		return func(ctx context.Context, ids []int64) (err error) {
-			for i := range ids {
-				if ids[i], err = handle.Next(ctx); err != nil {
-					return err
-				}
-			}
-			return nil
+type byNext struct{ *client.Sequence }
+
+func (handle byNext) loop(ctx context.Context, ids []int64) (err error) {
+	for i := range ids {
+		if ids[i], err = handle.Next(ctx); err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
-func cursorLoop(handle *client.Sequence) func() loop {
-	return func() loop {
-		cursor := handle.Cursor()
-		return func(ctx context.Context, ids []int64) (err error) {
-			for i := range ids {
-				if ids[i], err = cursor.Next(ctx); err != nil {
-					return err
-				}
-			}
-			return nil
+type byCursor struct{ *client.Cursor }
+
+func (cursor byCursor) loop(ctx context.Context, ids []int64) (err error) {
+	for i := range ids {
+		if ids[i], err = cursor.Next(ctx); err != nil {
+			return err
 		}
 	}
+	return nil
 }
