@@ -85,11 +85,12 @@ func (s *stage) launch(dir string, cmd *exec.Cmd) (kill func() error, err error)
 		return nil, err
 	}
 	kill = func() error {
-		if cmd.ProcessState == nil {
-			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
-			_ = cmd.Wait() // it reports the signal
+		if cmd.ProcessState != nil {
+			return nil
 		}
-		return nil
+		err := syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+		_ = cmd.Wait() // it reports the signal
+		return err
 	}
 	s.afterwards(kill)
 	return kill, nil
