@@ -28,7 +28,7 @@ func Build(ctx context.Context, dir string, flags ...string) (Binary, error) {
 	}
 	listSources(root)
 	path := filepath.Join(dir, "allot")
-	args := []string{"build", "-o", path}
+	args := []string{"build", "-ldflags=-w", "-o", path} // DWARF is much of the time that linking takes
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
 	}
