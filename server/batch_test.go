@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/allot-ids/allot/fsm"
 	"github.com/allot-ids/allot/rangealloc"
@@ -82,7 +84,7 @@ func TestCallersThatLeftStillCountAgainstTheQueueButGetNoGrant(t *testing.T) {
 		wantError(t, b.grant(left, fsm.Request{}).Err, "canceled")
 	}
 	wantError(t, b.grant(t.Context(), fsm.Request{}).Err, "overloaded")
-	if batch := b.seal(&waiter{ctx: t.Context()}); len(batch) != 1 || len(b.queue) != 0 {
+	if batch := b.seal(&waiter{ctx: t.Context()}, 0, time.Time{}); len(batch) != 1 || len(b.queue) != 0 {
 		t.Errorf("%d requests in the batch and %d in the queue, want 1 and 0", len(batch), len(b.queue))
 	}
 }
@@ -93,7 +95,29 @@ func TestBatchIsBounded(t *testing.T) {
 	for range maxBatch + 1 {
 		b.queue <- &waiter{ctx: t.Context()}
 	}
-	if batch := b.seal(<-b.queue); len(batch) != maxBatch || len(b.queue) != 1 {
+	if batch := b.seal(<-b.queue, 0, time.Time{}); len(batch) != maxBatch || len(b.queue) != 1 {
 		t.Errorf("%d requests in the batch and %d in the queue, want %d and 1", len(batch), len(b.queue), maxBatch)
 	}
+}
+
+func TestBatchWaitsForTheExpectedCallersButNotPastItsTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBatcher(nil, 10)
+		arriveAfter := func(delays ...time.Duration) {
+			for _, delay := range delays {
+				time.AfterFunc(delay, func() { b.queue <- &waiter{ctx: t.Context()} })
+			}
+		}
+		for _, tc := range []struct {
+			expected, want int
+			took           time.Duration
+		}{{3, 3, 2 * time.Millisecond}, {4, 3, maxLinger}} {
+			began := time.Now()
+			arriveAfter(time.Millisecond, 2*time.Millisecond)
+			batch := b.seal(&waiter{ctx: t.Context()}, tc.expected, began.Add(maxLinger))
+			if len(batch) != tc.want || time.Since(began) != tc.took {
+				t.Errorf("expecting %d, got %d after %s, want %d after %s", tc.expected, len(batch), time.Since(began), tc.want, tc.took)
+			}
+		}
+	})
 }

@@ -98,6 +98,10 @@ func (f *Frontend) writeIDs(w http.ResponseWriter, r *http.Request, caller acces
 }
 
 func (f *Frontend) fill(caller access.Caller, name string, ids []int64) error {
+	defer f.waiting.Add(-1)
+	if f.waiting.Add(1) > maxWaiting {
+		return wire.ErrOverloaded.Errorf("too many requests are waiting for IDs; try again")
+	}
 	return f.with(f.deadline.Load().Context, caller, name, int64(len(ids)), func(ctx context.Context, sequence *client.Sequence) error { return sequence.Fill(ctx, ids) })
 }
 
