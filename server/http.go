@@ -79,7 +79,6 @@ func (n *Node) routes() http.Handler {
 	mux.Handle("GET "+peer.Path, n.guard.Protect(n.requirePeer, n.transport))
 	mux.Handle(forTokens(grpcreflect.NewHandlerV1(reflector, limits)))
 	mux.Handle(forTokens(grpcreflect.NewHandlerV1Alpha(reflector, limits)))
-	n.frontend.Mount(mux)
 	n.mountStatusPage(mux)
 	observed := http.NewServeMux()
 	n.metrics.Mount(observed, n.guard, n.config.Profiling)

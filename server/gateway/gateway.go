@@ -109,7 +109,6 @@ func Start(config Config) (_ *Gateway, err error) {
 	}
 
 	mux := http.NewServeMux()
-	g.frontend.Mount(mux)
 	registry.Mount(mux, g.guard, config.Profiling)
 	mux.HandleFunc("GET /healthz", listen.OK)
 	mux.HandleFunc("GET /readyz", listen.OK) // an outage must not take every gateway out at once

@@ -31,7 +31,6 @@ type session struct {
 	frontend *Frontend
 	out      *redcon.Writer
 	words    [][]byte // of the command in hand; they point into the read buffer
-	sequence string   // the last one named, which saves allocating it again
 	secret   string
 	// admitted is false until AUTH, where no sequence is open to all.
 	admitted bool
@@ -122,13 +121,10 @@ func (s *session) run(name string, args [][]byte) {
 
 func (s *session) increment(name []byte, count int64) {
 	var first int64
-	if s.sequence != string(name) {
-		s.sequence = string(name)
-	}
 	wait := cmp.Or(s.expired, s.frontend.deadline.Load())
 	caller, err := s.verify(s.secret) // each time, since it may have been revoked
 	if err == nil {
-		err = s.frontend.with(wait.Context, caller, s.sequence, count, func(ctx context.Context, sequence *client.Sequence) (err error) {
+		err = s.frontend.with(wait.Context, caller, string(name), count, func(ctx context.Context, sequence *client.Sequence) (err error) {
 			first, err = sequence.Consecutive(ctx, count)
 			return err
 		})

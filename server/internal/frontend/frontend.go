@@ -12,6 +12,7 @@ import (
 
 	"github.com/allot-ids/allot/client"
 	"github.com/allot-ids/allot/internal/hcslog"
+	"github.com/allot-ids/allot/internal/wire"
 	"github.com/allot-ids/allot/server/internal/access"
 	"github.com/allot-ids/allot/server/internal/metrics"
 )
@@ -22,7 +23,6 @@ const (
 	longestWait  = shortestWait + time.Second
 )
 
-// maxWaiting bounds the HTTP requests in hand. A Redis connection has only one.
 const maxWaiting = 4096
 
 // Frontend owns a client, and a handle for each sequence that is in use.
@@ -88,6 +88,10 @@ func (f *Frontend) with(ctx context.Context, caller access.Caller, name string, 
 	}
 	if _, err := f.guard.Charge(caller.Token, max(count, 0), false); err != nil {
 		return err
+	}
+	defer f.waiting.Add(-1)
+	if f.waiting.Add(1) > maxWaiting {
+		return wire.ErrOverloaded.Errorf("too many requests are waiting for IDs; try again")
 	}
 	err := f.handles.with(ctx, name, request)
 	if err == nil {

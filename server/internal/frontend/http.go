@@ -31,28 +31,35 @@ var (
 	jsonText  = []string{"application/json"}
 )
 
-// Mount adds the routes for IDs: allot's own, and the two of Meituan Leaf.
-func (f *Frontend) Mount(mux *http.ServeMux) {
-	for prefix, write := range map[string]func(http.ResponseWriter, *http.Request, access.Caller, string) error{
-		"/v1/ids/":            f.writeIDs,
-		"/api/segment/get/":   f.writeLeafID,
-		"/api/snowflake/get/": f.writeLeafID,
-	} {
-		mux.HandleFunc(prefix, func(w http.ResponseWriter, r *http.Request) {
-			w.Header()["Cache-Control"] = noStore // a cached ID is a duplicate
-			if r.Method != http.MethodGet && r.Method != http.MethodPost {
-				w.Header().Set("Allow", "GET, POST")
-				access.RefuseWith(w, http.StatusMethodNotAllowed, rangealloc.ErrInvalid.Errorf("use GET or POST, not %s", r.Method))
-				return
-			}
-			caller, err := f.guard.Identify(r)
-			if err = cmp.Or(access.CheckSameSite(r), err); err == nil {
-				err = write(w, r, caller, strings.TrimPrefix(r.URL.Path, prefix))
-			}
-			if err != nil {
-				f.guard.Refuse(w, r, err)
-			}
-		})
+// ahead serves the routes for IDs, allot's own and the two of Meituan Leaf, and leaves
+// the rest to other. Going through a ServeMux would cost more than the ID.
+func (f *Frontend) ahead(other http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if name, ok := strings.CutPrefix(r.URL.Path, "/v1/ids/"); ok {
+			f.serve(w, r, name, f.writeIDs)
+		} else if name, ok := strings.CutPrefix(r.URL.Path, "/api/segment/get/"); ok {
+			f.serve(w, r, name, f.writeLeafID)
+		} else if name, ok := strings.CutPrefix(r.URL.Path, "/api/snowflake/get/"); ok {
+			f.serve(w, r, name, f.writeLeafID)
+		} else {
+			other.ServeHTTP(w, r)
+		}
+	})
+}
+
+func (f *Frontend) serve(w http.ResponseWriter, r *http.Request, name string, write func(http.ResponseWriter, *http.Request, access.Caller, string) error) {
+	w.Header()["Cache-Control"] = noStore // a cached ID is a duplicate
+	if r.Method != http.MethodGet && r.Method != http.MethodPost {
+		w.Header().Set("Allow", "GET, POST")
+		access.RefuseWith(w, http.StatusMethodNotAllowed, rangealloc.ErrInvalid.Errorf("use GET or POST, not %s", r.Method))
+		return
+	}
+	caller, err := f.guard.Identify(r)
+	if err = cmp.Or(access.CheckSameSite(r), err); err == nil {
+		err = write(w, r, caller, name)
+	}
+	if err != nil {
+		f.guard.Refuse(w, r, err)
 	}
 }
 
@@ -98,10 +105,6 @@ func (f *Frontend) writeIDs(w http.ResponseWriter, r *http.Request, caller acces
 }
 
 func (f *Frontend) fill(caller access.Caller, name string, ids []int64) error {
-	defer f.waiting.Add(-1)
-	if f.waiting.Add(1) > maxWaiting {
-		return wire.ErrOverloaded.Errorf("too many requests are waiting for IDs; try again")
-	}
 	return f.with(f.deadline.Load().Context, caller, name, int64(len(ids)), func(ctx context.Context, sequence *client.Sequence) error { return sequence.Fill(ctx, ids) })
 }
 

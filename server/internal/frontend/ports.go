@@ -17,10 +17,10 @@ type Ports struct {
 	redisEnded chan struct{}
 }
 
-// Serve serves routes over HTTP, and the Redis protocol if that listener is not nil,
+// Serve serves IDs and routes over HTTP, and the Redis protocol if that listener is not nil,
 // each to at most maxConns connections. It calls fail if one stops by itself.
 func (f *Frontend) Serve(routes http.Handler, listener, redis net.Listener, maxConns int, fail func(error)) *Ports {
-	server := listen.HTTPServer(routes, maxConns, f.log)
+	server := listen.HTTPServer(f.ahead(routes), maxConns, f.log)
 	p := &Ports{http: server, redisEnded: make(chan struct{})}
 	var serving context.Context
 	serving, p.stopRedis = context.WithCancel(f.running)

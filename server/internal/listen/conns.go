@@ -26,7 +26,7 @@ func newConnLimit(most int) *connLimit {
 func (l *connLimit) track(conn net.Conn, state http.ConnState) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if tracked := l.forget(conn); !tracked && state != http.StateNew {
+	if tracked := l.unlist(conn); !tracked && state != http.StateNew {
 		return // it was made to leave
 	}
 	switch state {
@@ -35,6 +35,7 @@ func (l *connLimit) track(conn net.Conn, state http.ConnState) {
 	case http.StateActive:
 		l.places[conn] = l.busy.PushBack(conn)
 	case http.StateHijacked, http.StateClosed:
+		delete(l.places, conn)
 	}
 	if len(l.places) <= l.most {
 		return
@@ -44,19 +45,19 @@ func (l *connLimit) track(conn net.Conn, state http.ConnState) {
 		from = &l.busy
 	}
 	leaving := from.Front().Value.(net.Conn)
-	l.forget(leaving)
+	l.unlist(leaving)
+	delete(l.places, leaving)
 	if secured, ok := leaving.(*tls.Conn); ok {
 		leaving = secured.NetConn() // its own Close may wait to say goodbye
 	}
 	_ = leaving.Close()
 }
 
-func (l *connLimit) forget(conn net.Conn) bool {
+func (l *connLimit) unlist(conn net.Conn) bool {
 	place, tracked := l.places[conn]
 	if tracked {
 		l.idle.Remove(place) // a list ignores another's element
 		l.busy.Remove(place)
-		delete(l.places, conn)
 	}
 	return tracked
 }
