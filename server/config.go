@@ -77,7 +77,7 @@ type Config struct {
 func Defaults() Config {
 	return Config{
 		Listen:            "127.0.0.1:7400",
-		HeartbeatTimeout:  400 * time.Millisecond,
+		HeartbeatTimeout:  300 * time.Millisecond,
 		PeerTimeout:       time.Second,
 		DiskTimeout:       5 * time.Second,
 		SnapshotInterval:  5 * time.Second,
