@@ -3,6 +3,8 @@ package server
 import (
 	"testing"
 	"time"
+
+	"github.com/hashicorp/raft"
 )
 
 func TestLogIsCompactedAndOthersCatchUpFromTheSnapshot(t *testing.T) {
@@ -61,4 +63,34 @@ func TestRestartReplaysTheLogOntoTheSnapshotOnce(t *testing.T) {
 		n.boot()
 	}
 	n.wantNext(4)
+}
+
+func TestFollowerAcceptsARepeatOfTheFirstAppendAfterASnapshot(t *testing.T) {
+	t.Parallel()
+	leader, _ := startCluster(t, 1, func(c *Config) { c.TrailingLogs = 2 * maxApplies })
+	for id := range int64(4 * maxApplies) {
+		leader.wantNext(id + 1)
+	}
+	must(t, leader.group.raft().Snapshot().Error())
+	snapshots, err := leader.disk.Snapshots.List()
+	must(t, err)
+	follower := startNode(t, "n2")
+	must(t, leader.add(follower))
+	awaitReplicas(leader, follower)
+
+	// This is what the leader sends again if the follower's first answer was lost.
+	repeat := &raft.AppendEntriesRequest{
+		RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(leader.id), Addr: []byte(leader.Address())},
+		Term:      leader.group.raft().CurrentTerm(), PrevLogEntry: snapshots[0].Index, PrevLogTerm: snapshots[0].Term,
+	}
+	for index := snapshots[0].Index + 1; index <= leader.lastIndex(); index++ {
+		entry := new(raft.Log)
+		must(t, leader.disk.Log.GetLog(index, entry))
+		repeat.Entries = append(repeat.Entries, entry)
+	}
+	var answer raft.AppendEntriesResponse
+	must(t, leader.transport.AppendEntries(follower.id, raft.ServerAddress(follower.Address()), repeat, &answer))
+	if !answer.Success {
+		t.Errorf("the follower refused entries that it holds: %+v", answer)
+	}
 }

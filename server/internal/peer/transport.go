@@ -83,6 +83,9 @@ func (t *Transport) AppendEntries(id raft.ServerID, address raft.ServerAddress, 
 	heartbeat, warned := req.PrevLogEntry == 0 && len(req.Entries) == 0, false
 	return t.persist(id, address, req.Term, func() error {
 		err := t.NetworkTransport.AppendEntries(id, target(id, address), req, resp)
+		if err == nil && !resp.Success && resp.Term == req.Term {
+			t.appendRest(target(id, address), id, req, resp)
+		}
 		if heartbeat && err != nil && !warned && t.closed.Err() == nil {
 			warned = true
 			t.Logger.Warn("a member does not answer", "member", id, "address", address, "error", err)
@@ -91,6 +94,24 @@ func (t *Transport) AppendEntries(id raft.ServerID, address raft.ServerAddress, 
 		}
 		return err
 	})
+}
+
+// appendRest is for a follower that refused entries of which it already has some. One
+// that has installed a snapshot lacks the entry that the snapshot ends with, so if its
+// answer to the next append is lost, it refuses every repeat, and Raft sends it the same
+// snapshot for ever. If its last entry is the leader's, all before it are too, so to
+// accept the rest is to accept the whole.
+func (t *Transport) appendRest(to raft.ServerAddress, id raft.ServerID, req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) {
+	if resp.LastLog <= req.PrevLogEntry || resp.LastLog-req.PrevLogEntry > uint64(len(req.Entries)) {
+		return
+	}
+	held := resp.LastLog - req.PrevLogEntry
+	rest, last := *req, req.Entries[held-1]
+	rest.PrevLogEntry, rest.PrevLogTerm, rest.Entries = last.Index, last.Term, req.Entries[held:]
+	var answer raft.AppendEntriesResponse
+	if t.NetworkTransport.AppendEntries(id, to, &rest, &answer) == nil && answer.Success {
+		*resp = answer
+	}
 }
 
 // persist repeats a leader's call for as long as it is wanted. If it gave up, Raft
