@@ -11,7 +11,7 @@ TOOL_protoc-gen-go         := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36
 TOOL_protoc-gen-connect-go := connectrpc.com/connect/cmd/protoc-gen-connect-go@v1.21.1
 GENERATORS := .bin/buf .bin/protoc-gen-go .bin/protoc-gen-connect-go
 
-.PHONY: help build image dist run test test-alerts test-clients test-browser test-deploy race bench chaos fuzz demo lint generate FORCE
+.PHONY: help build image dist run test test-alerts test-clients test-browser test-deploy race bench measure chaos fuzz demo lint generate FORCE
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -51,6 +51,9 @@ race: ## Run the tests, and the nodes they start, under the race detector (needs
 
 bench: ## Measure allot beside its peers; takes PARTS, ROUNDS (5) and CHART, a file to draw
 	@cd tests/bench && go run . $(if $(PARTS),-only $(PARTS)) $(if $(ROUNDS),-rounds $(ROUNDS)) $(if $(CHART),-chart '$(abspath $(CHART))')
+
+measure: ## Time failovers and catching up, and watch a node's memory and disk
+	@go run ./tests/measure
 
 chaos: ## Run every fault alone, then mixed; takes SEED, DURATION (1m) and FAULTS
 	@go run ./tests/chaos $(if $(SEED),-seed $(SEED)) $(if $(DURATION),-duration $(DURATION)) $(if $(FAULTS),-faults $(FAULTS))

@@ -65,7 +65,7 @@ func (r *ranges) take(ctx context.Context, want uint64) (rangealloc.Range, error
 // count is small beside a block. A larger count gets a grant of its own.
 func (r *ranges) takeAll(ctx context.Context, count int64) (rangealloc.Range, error) {
 	for range 3 {
-		if b := r.current.Load(); count > r.usualSize/2 && uint64(count) > b.size-b.used() {
+		if count > r.usualSize/2 && !r.holdsInARow(uint64(count)) {
 			break
 		}
 		if ids, err := r.take(ctx, uint64(count)); err != nil || ids.Len() == uint64(count) {
@@ -77,6 +77,16 @@ func (r *ranges) takeAll(ctx context.Context, count int64) (rangealloc.Range, er
 		r.drop() // what is in hand is lower, and the handle's IDs must rise
 	}
 	return ids, err
+}
+
+// holdsInARow counts the spare only where the current block would be dropped anyway.
+func (r *ranges) holdsInARow(count uint64) bool {
+	if b := r.current.Load(); count <= b.size-b.used() {
+		return true
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return !r.dense && r.spare != nil && count <= r.spare.size
 }
 
 // prefetch is called by whoever reached b's trigger.

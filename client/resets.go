@@ -9,10 +9,12 @@ import (
 	pb "github.com/allot-ids/allot/rangealloc/v1"
 )
 
-// Together these leave time to get past a silent node within a second.
+// The first two leave time to get past a silent node within a second. The timeout grows
+// while polls fail, so that a cluster that is only slow is still heard.
 const (
-	resetInterval = 200 * time.Millisecond
-	resetTimeout  = 600 * time.Millisecond
+	resetInterval   = 200 * time.Millisecond
+	resetTimeout    = 600 * time.Millisecond
+	maxResetTimeout = 8 * resetTimeout
 )
 
 // resetMark is the count of resets, in some cluster, that a handle's IDs are newer than.
@@ -26,31 +28,39 @@ type resetMark struct {
 func (c *Client) watchResets() {
 	ticker := time.NewTicker(resetInterval)
 	defer ticker.Stop()
-	for {
+	for timeout := resetTimeout; ; {
 		select {
 		case <-ticker.C:
-			c.applyResets(c.openHandles())
+			err := c.applyResets(c.openHandles(), timeout)
+			if err == nil {
+				timeout = resetTimeout
+				continue
+			}
+			if timeout == maxResetTimeout/2 && c.open.Err() == nil {
+				c.log.Warn("allot: cannot hear of advances and deletes; keeping the IDs in hand", "error", err)
+			}
+			timeout = min(2*timeout, maxResetTimeout)
 		case <-c.open.Done():
 			return
 		}
 	}
 }
 
-func (c *Client) applyResets(handles []*Sequence) {
+func (c *Client) applyResets(handles []*Sequence, timeout time.Duration) error {
 	if len(handles) == 0 {
-		return
+		return nil
 	}
 	since := uint64(math.MaxUint64)
 	for _, s := range handles {
 		since = min(since, s.resets.count)
 	}
-	ctx, cancel := context.WithTimeout(c.open, resetTimeout)
+	ctx, cancel := context.WithTimeout(c.open, timeout)
 	defer cancel()
 	answer, err := call(ctx, c, nil, func(ctx context.Context, node *remote.Node, clusterID string) (*pb.ListResetsResponse, error) {
 		return node.Allocator.ListResets(ctx, &pb.ListResetsRequest{Since: since, ClusterId: clusterID})
 	})
 	if err != nil {
-		return
+		return err
 	}
 	for _, s := range handles {
 		if s.resets.clusterID != answer.GetClusterId() { // a restored cluster counts anew
@@ -61,4 +71,5 @@ func (c *Client) applyResets(handles []*Sequence) {
 		}
 		s.resets.count = max(s.resets.count, answer.GetResets())
 	}
+	return nil
 }

@@ -61,8 +61,8 @@ func (n *Node) awaitDeath(reign *reign) bool {
 			}
 			lost = time.Now()
 		} else if errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, peer.ErrStranger) {
-			// A firewall refuses too. Then there was no connection to lose, or
-			// the leader's heartbeats are still coming in.
+			// A firewall refuses too. So a refusal counts only straight after the
+			// connection was lost, or once the heartbeats have stopped as well.
 			if time.Since(lost) < 2*turnGap || time.Since(n.group.raft().LastContact()) > n.config.HeartbeatTimeout/2 {
 				return true
 			}

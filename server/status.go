@@ -47,10 +47,11 @@ func (n *Node) describe() *pb.DescribeNodeResponse {
 }
 
 func (s *service) GetStatus(ctx context.Context, _ *pb.GetStatusRequest) (*pb.GetStatusResponse, error) {
-	return s.status(ctx)
+	return s.status(ctx, func(string) bool { return true })
 }
 
-func (n *Node) status(ctx context.Context) (*pb.GetStatusResponse, error) {
+// status names only the sequences that the caller sees.
+func (n *Node) status(ctx context.Context, sees func(sequence string) bool) (*pb.GetStatusResponse, error) {
 	if err := n.checkSeated(); err != nil {
 		return nil, err
 	}
@@ -66,7 +67,7 @@ func (n *Node) status(ctx context.Context) (*pb.GetStatusResponse, error) {
 	}
 	report := diagnose(members)
 	report.ClusterId = n.disk.ClusterID()
-	report.Problems = append(report.Problems, rewinds(n.fsm.State())...)
+	report.Problems = append(report.Problems, rewinds(n.fsm.State(), sees)...)
 	return report, nil
 }
 
@@ -171,6 +172,9 @@ func memberProblem(m, leader member, lag uint64) *pb.Problem {
 		return problem("has lost its data: an empty node answers at its address", fmt.Sprintf("allot member replace %s %s --yes", m.name(), m.Address))
 	case m.node == nil:
 		return problem("is unreachable: "+m.err.Error(), fmt.Sprintf("start it; if it is gone for good, run: allot member replace %s ADDRESS --yes", m.name()))
+	case m.node.GetAddress() != "" && m.node.GetAddress() != string(m.Address):
+		return problem(fmt.Sprintf("has moved to %s, which is not recorded yet", m.node.GetAddress()),
+			"give it a few seconds; if another member is recorded at that address, move one of the two to a free address first")
 	case leader.node == nil:
 		return nil
 	case !m.follows(leader.ID):
@@ -183,9 +187,9 @@ func memberProblem(m, leader member, lag uint64) *pb.Problem {
 	return nil
 }
 
-func rewinds(state *fsm.State) (problems []*pb.Problem) {
+func rewinds(state *fsm.State, sees func(string) bool) (problems []*pb.Problem) {
 	for sequence := range state.Sequences("") {
-		if sequence.Rewound != nil && len(problems) < maxReportedRewinds {
+		if sequence.Rewound != nil && sees(sequence.Name) && len(problems) < maxReportedRewinds {
 			problems = append(problems, &pb.Problem{
 				Summary: fmt.Sprintf("sequence %s was rewound: a caller had seen ID %d before the cluster granted it", sequence.Name, *sequence.Rewound),
 				Remedy: fmt.Sprintf("allot sequence advance %s --past %d --yes (or past the highest ID in use, if that is higher)",

@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/allot-ids/allot/client"
 	"github.com/allot-ids/allot/internal/wire"
@@ -20,8 +19,6 @@ const (
 	// Replies above bulkCount IDs take memory, so only so many are made at once.
 	bulkCount      = 1000
 	maxBulkReplies = 32
-	// bulkTimeout keeps a caller that does not read from holding its place for ever.
-	bulkTimeout = 30 * time.Second
 )
 
 // Header values that every reply shares, to spare it their allocation.
@@ -56,6 +53,9 @@ func (f *Frontend) serve(w http.ResponseWriter, r *http.Request, name string, wr
 	}
 	caller, err := f.guard.Identify(r)
 	if err = cmp.Or(access.CheckSameSite(r), err); err == nil {
+		err = caller.RequireSequence(name) // before a large request takes any memory
+	}
+	if err == nil {
 		err = write(w, r, caller, name)
 	}
 	if err != nil {
@@ -82,7 +82,6 @@ func (f *Frontend) writeIDs(w http.ResponseWriter, r *http.Request, caller acces
 		select {
 		case f.bulk <- struct{}{}:
 			defer func() { <-f.bulk }()
-			_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(bulkTimeout))
 		default:
 			return wire.ErrOverloaded.Errorf("too many large requests at once; try again")
 		}
