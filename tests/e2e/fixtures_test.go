@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/allot-ids/allot/client"
 )
 
 // What a released build wrote must open for ever, so these are never made again. A
@@ -41,7 +43,7 @@ func TestFixturesOfFormat1Open(t *testing.T) {
 			t.Errorf("the snapshot is at index %d and the last command at %d; want both to count", snapshot, last)
 		}
 		s.wantMembers(node)
-		s.wantFixtureState("301", "1050", "8")
+		s.wantFixtureState("301", "1050", "8", "3", "3")
 	})
 
 	t.Run("the backup", func(t *testing.T) {
@@ -50,25 +52,44 @@ func TestFixturesOfFormat1Open(t *testing.T) {
 
 		s.allot("init", "--restore", backupFixture, "--margin", "1000", "--margin", "tickets=3")
 
-		s.wantFixtureState("1301", "1080", "1008")
+		s.wantFixtureState("1301", "1080", "1008", "2001", "1003")
 	})
 }
 
-func (s scene) wantFixtureState(orders, tickets, retired string) {
+func (s scene) wantFixtureState(orders, tickets, retired, accounts, messages string) {
 	s.t.Helper()
 	s.refused("was deleted")(s.Run(s.ctx, "next", "retired"))
 	s.allot("sequence", "create", "retired")
 	var got []string
-	for _, name := range []string{"orders", "tickets", "retired"} {
+	for _, name := range []string{"orders", "tickets", "retired", "accounts", "messages"} {
 		got = append(got, strings.TrimSpace(s.allot("next", name)))
 	}
-	if want := []string{orders, tickets, retired}; !slices.Equal(got, want) {
+	if want := []string{orders, tickets, retired, accounts, messages}; !slices.Equal(got, want) {
 		s.t.Errorf("the next IDs are %v, want %v", got, want)
+	}
+	if got := s.allot("sequence", "show", "flakes", "--json"); !strings.Contains(got, `"workers":{"first":3,"last":9},"windowMs":"5000"`) {
+		s.t.Errorf("the snowflake sequence is %s", got)
+	}
+	if got := s.allot("token", "list"); !strings.Contains(got, "shop") || !strings.Contains(got, "billing") || strings.Contains(got, "former") {
+		s.t.Errorf("want the tokens shop and billing, and not the revoked one; got\n%s", got)
 	}
 }
 
-// writeFixtures leaves two members and a tombstone in the snapshot, and grants, a
-// new sequence and the removal of a member in the log after it.
+// useEveryKind takes one ID of each, and gives back what can be.
+func (s scene) useEveryKind() {
+	c, err := client.New(s.Endpoints())
+	must(s.t, err)
+	for _, name := range []string{"accounts", "messages", "flakes"} {
+		handle, err := c.Sequence(s.ctx, name)
+		must(s.t, err)
+		_, err = handle.Next(s.ctx)
+		must(s.t, err)
+	}
+	must(s.t, c.Close(s.ctx))
+}
+
+// writeFixtures leaves two members, every kind, tokens and a tombstone in the snapshot,
+// and more use of them, a new sequence and the removal of a member in the log after it.
 func (s scene) writeFixtures() {
 	run := func(lines ...string) {
 		for _, line := range lines {
@@ -78,11 +99,16 @@ func (s scene) writeFixtures() {
 	must(s.t, s.Form(s.ctx, 1, eagerSnapshots...))
 	kept, removed := s.Nodes()[0], s.startNode()
 	run("member add "+removed.Address, "sequence create orders", "lease orders --count 100",
-		"sequence create retired", "lease retired --count 7", "sequence delete retired --yes")
+		"sequence create retired", "lease retired --count 7", "sequence delete retired --yes",
+		"sequence create accounts --kind dense", "sequence create messages --kind ordered",
+		"sequence create flakes --kind snowflake --workers 3-9 --window 5s",
+		"token add shop --sequences orders --rate 100", "token add former --sequences * --admin")
+	s.useEveryKind()
 	s.awaitSnapshotOfAll(kept)
 	kept.Flags = noSnapshots
 	s.restart(kept)
-	run("lease orders --count 100", "sequence advance orders --past 300 --yes",
+	s.useEveryKind()
+	run("token add billing --sequences tickets", "token revoke former --yes", "lease orders --count 100", "sequence advance orders --past 300 --yes",
 		"sequence create tickets --start 1000 --increment 10", "sequence set tickets --range-size 5", "lease tickets",
 		"member remove n2 --yes", "backup "+backupFixture)
 	must(s.t, kept.Terminate(s.ctx))
