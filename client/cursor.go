@@ -6,7 +6,7 @@ import "context"
 // drain it, and an abandoned one leaves a small gap.
 const (
 	cursorShare    = 64
-	maxCursorBlock = 4096
+	maxCursorBlock = 1 << 16
 )
 
 // Cursor hands out IDs to one goroutine, with no atomic operation. Its IDs rise,

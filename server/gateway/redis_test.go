@@ -91,6 +91,16 @@ func TestMixedIncrementsRiseAndNeverOverlap(t *testing.T) {
 	})
 }
 
+func TestRunOfIncrsGetsTheLastIDsAndThenAnErrorEach(t *testing.T) {
+	onBoth(t, func(t *door) {
+		t.create("short", client.Settings{Max: new(int64(3))})
+		got := t.converse(strings.Repeat("INCR short\r\n", 5) + "INCR ranged\r\nQUIT\r\n")
+		if !strings.HasPrefix(got, ":1\r\n:2\r\n:3\r\n-ERR") || strings.Count(got, "-ERR") != 2 || !strings.HasSuffix(got, "\r\n:1\r\n+OK\r\n") {
+			t.Errorf("got %q", got)
+		}
+	})
+}
+
 // converse sends raw input, and returns all that comes back before the other end hangs up.
 func (d *door) converse(input string) string {
 	d.Helper()

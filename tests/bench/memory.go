@@ -23,6 +23,7 @@ const (
 	nextName   = "allot Next"
 	cursorName = "allot Cursor.Next"
 	fillName   = "allot Fill"
+	onTwo      = ", 2 goroutines"
 	// chunk is how many IDs a loop makes between two looks at the clock. They fit the cache.
 	chunk = 1 << 14
 	// maxRuns ends a turn early where IDs are so scattered that their record grows large.
@@ -86,25 +87,26 @@ func benchMemory(ctx context.Context, s *stage) error {
 		return err
 	}
 	counter := new(paddedCounter)
-	var results [3]*contest
-	for goroutines := 1; goroutines <= 2; goroutines++ {
-		if results[goroutines], err = s.hold(ctx, fmt.Sprintf("IDs from memory, %d at once", goroutines),
-			inProcess(addName, goroutines, func() loop { return counter.loop }),
-			inProcess(nextName, goroutines, func() loop { return byNext{handle}.loop }),
-			inProcess(cursorName, goroutines, func() loop { return byCursor{bulk.Cursor()}.loop }),
-			inProcess(fillName, goroutines, func() loop { return bulk.Fill }),
-		); err != nil {
-			return err
-		}
+	var entrants []entrant
+	enter := func(name string, newLoop func() loop) {
+		entrants = append(entrants, inProcess(name, 1, newLoop), inProcess(name+onTwo, 2, newLoop))
 	}
-	s.atMost("Next, times an atomic add, 1 goroutine", results[1].ratio(addName, nextName), 1.5)
-	s.atMost("Next, times an atomic add, 2 goroutines", results[2].ratio(addName, nextName), 1.2)
+	enter(addName, func() loop { return counter.loop })
+	enter(nextName, func() loop { return byNext{handle}.loop })
+	enter(cursorName, func() loop { return byCursor{bulk.Cursor()}.loop })
+	enter(fillName, func() loop { return bulk.Fill })
+	result, err := s.hold(ctx, "IDs from memory", entrants...)
+	if err != nil {
+		return err
+	}
+	s.atMost("Next, times an atomic add, 1 goroutine", result.ratio(addName, nextName), 1.5)
+	s.atMost("Next, times an atomic add, 2 goroutines", result.ratio(addName+onTwo, nextName+onTwo), 1.2)
 	s.atMost("Next, allocations", testing.AllocsPerRun(1e6, func() { _, _ = handle.Next(ctx) }), 0)
 	stats := handle.Stats()
 	s.atMost(fmt.Sprintf("Next, waits in %d refills", stats.Grants-1), float64(stats.Stalls), 0)
 	for _, name := range []string{cursorName, fillName} {
-		s.atLeast(name+", times the speed of an atomic add", results[1].ratio(name, addName), 1)
-		s.atLeast(name+", 2 goroutines over 1", results[2].median(name).rate/results[1].median(name).rate, 1.8)
+		s.atLeast(name+", times the speed of an atomic add", result.ratio(name, addName), 1)
+		s.atLeast(name+", 2 goroutines over 1", result.ratio(name+onTwo, name), 1.8)
 	}
 
 	one, err := s.open(ctx, c, "flakes")

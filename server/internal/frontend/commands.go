@@ -57,11 +57,12 @@ var arities = map[string][2]int{
 // beforeAuth are the commands that need no token. None makes the session keep anything.
 var beforeAuth = []string{"AUTH", "HELLO", "PING", "QUIT"}
 
+// isIncr tells whether words are nearly every command: an INCR to answer now.
+func (s *session) isIncr(words [][]byte) bool {
+	return len(words) == 2 && !s.queueing && (string(words[0]) == "INCR" || string(words[0]) == "incr")
+}
+
 func (s *session) receive(words [][]byte) {
-	if len(words) == 2 && !s.queueing && (string(words[0]) == "INCR" || string(words[0]) == "incr") {
-		s.increment(words[1], 1) // nearly every command
-		return
-	}
 	name, args := strings.ToUpper(string(words[0])), words[1:]
 	arity, known := arities[name]
 	switch {
@@ -119,19 +120,35 @@ func (s *session) run(name string, args [][]byte) {
 	}
 }
 
+// incrementTimes answers a run of INCRs of one name under one check of the caller's
+// rights. After a refusal, each that is left gets an answer of its own.
+func (s *session) incrementTimes(name []byte, times int64) {
+	var answered int64
+	if times > 1 {
+		if err := s.with(name, times, func(ctx context.Context, sequence *client.Sequence) error {
+			for ; answered < times; answered++ {
+				id, err := sequence.Next(ctx)
+				if err != nil {
+					return err
+				}
+				s.out.WriteInt64(id)
+			}
+			return nil
+		}); err != nil {
+			s.frontend.metrics.GatewayIDs.Add(float64(answered))
+		}
+	}
+	for range times - answered {
+		s.increment(name, 1)
+	}
+}
+
 func (s *session) increment(name []byte, count int64) {
 	var first int64
-	wait := cmp.Or(s.expired, s.frontend.deadline.Load())
-	caller, err := s.verify(s.secret) // each time, since it may have been revoked
-	if err == nil {
-		err = s.frontend.with(wait.Context, caller, string(name), count, func(ctx context.Context, sequence *client.Sequence) (err error) {
-			first, err = sequence.Consecutive(ctx, count)
-			return err
-		})
-	}
-	if errors.Is(err, client.ErrUnavailable) {
-		s.expired = wait
-	}
+	err := s.with(name, count, func(ctx context.Context, sequence *client.Sequence) (err error) {
+		first, err = sequence.Consecutive(ctx, count)
+		return err
+	})
 	if err != nil {
 		s.frontend.metrics.CountError(err)
 	}
@@ -145,6 +162,18 @@ func (s *session) increment(name []byte, count int64) {
 	default:
 		s.refuse("%s", err)
 	}
+}
+
+func (s *session) with(name []byte, count int64, request func(context.Context, *client.Sequence) error) error {
+	wait := cmp.Or(s.expired, s.frontend.deadline.Load())
+	caller, err := s.verify(s.secret) // each time, since it may have been revoked
+	if err == nil {
+		err = s.frontend.with(wait.Context, caller, string(name), count, request)
+	}
+	if errors.Is(err, client.ErrUnavailable) {
+		s.expired = wait
+	}
+	return err
 }
 
 func (s *session) verify(secret string) (access.Caller, error) {

@@ -101,10 +101,18 @@ func (f *Frontend) converse(ctx context.Context, conn net.Conn) {
 func (s *session) receiveAll(input []byte) (rest []byte, err error) {
 	s.expired = nil
 	for complete := true; complete && !s.over; {
+		start := input
 		if complete, s.words, input, err = parse(input, s.words); err != nil {
 			return nil, err
 		}
-		if complete && len(s.words) > 0 {
+		switch {
+		case complete && s.isIncr(s.words):
+			command, times := start[:len(start)-len(input)], int64(1)
+			for ; bytes.HasPrefix(input, command); times++ {
+				input = input[len(command):]
+			}
+			s.incrementTimes(s.words[1], times)
+		case complete && len(s.words) > 0:
 			s.receive(s.words)
 		}
 	}
