@@ -116,6 +116,27 @@ func (d *door) converse(input string) string {
 	return string(output)
 }
 
+func TestCallerThatHangsUpRightAfterACommandIsAnsweredAndLetGo(t *testing.T) {
+	onBoth(t, func(t *door) {
+		for range 20 {
+			conn, err := net.Dial("tcp", t.redisAddress)
+			must(t, err)
+			defer conn.Close()
+			must(t, conn.SetDeadline(time.Now().Add(patience)))
+			_, err = io.WriteString(conn, "PING\r\n")
+			must(t, err)
+			_, err = io.ReadFull(conn, make([]byte, len("+PONG\r\n")))
+			must(t, err)
+			_, err = io.WriteString(conn, "PING\r\n")
+			must(t, err)
+			must(t, conn.(*net.TCPConn).CloseWrite())
+			if got, err := io.ReadAll(conn); string(got) != "+PONG\r\n" || err != nil {
+				t.Fatalf("got %q, %v", got, err)
+			}
+		}
+	})
+}
+
 func TestRedisConversations(t *testing.T) {
 	onBoth(t, func(t *door) {
 		// Nothing here takes an ID but the last.

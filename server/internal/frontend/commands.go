@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,8 +30,10 @@ const (
 // session is one Redis connection.
 type session struct {
 	frontend *Frontend
+	conn     net.Conn
+	input    []byte // the start of a command whose end has not arrived
 	out      *redcon.Writer
-	words    [][]byte // of the command in hand; they point into the read buffer
+	words    [][]byte // of the command in hand; they point into input
 	secret   string
 	// admitted is false until AUTH, where no sequence is open to all.
 	admitted bool

@@ -63,16 +63,17 @@ func turnAway(conn net.Conn) {
 	_ = conn.Close()
 }
 
-// converse answers all the commands that one read brought with one write.
 func (f *Frontend) converse(ctx context.Context, conn net.Conn) {
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now()) })()
-	s := &session{frontend: f, out: redcon.NewWriter(conn), admitted: f.guard.Lookup == nil || f.guard.Anonymous != ""}
+	s := &session{
+		frontend: f, conn: conn, input: make([]byte, 0, 4<<10), out: redcon.NewWriter(conn),
+		admitted: f.guard.Lookup == nil || f.guard.Anonymous != "",
+	}
 	authBy := time.Now().Add(redisIOTimeout)
-	input := make([]byte, 0, 4<<10)
 	for !s.over {
 		until := authBy // however much a stranger says meanwhile
-		if s.admitted && len(input) > 0 {
+		if s.admitted && len(s.input) > 0 {
 			until = time.Now().Add(redisIOTimeout)
 		} else if s.admitted {
 			until = time.Now().Add(redisIdleTimeout)
@@ -80,20 +81,32 @@ func (f *Frontend) converse(ctx context.Context, conn net.Conn) {
 		if conn.SetDeadline(until) != nil || ctx.Err() != nil {
 			return
 		}
-		input = slices.Grow(input, 1<<10)
-		n, err := conn.Read(input[len(input):cap(input)])
+		n, err := conn.Read(s.room())
 		if err != nil {
 			return
 		}
-		rest, err := s.receiveAll(input[:len(input)+n])
-		if err != nil {
-			s.over = true
-			s.out.WriteError("ERR " + err.Error())
+		if s.answer(n); s.admitted && !s.over {
+			s.burst(ctx)
 		}
-		input = append(input[:0], rest...)
-		if conn.SetWriteDeadline(time.Now().Add(redisIOTimeout)) != nil || s.out.Flush() != nil {
-			return
-		}
+	}
+}
+
+// room is where the next read goes.
+func (s *session) room() []byte {
+	s.input = slices.Grow(s.input, 1<<10)
+	return s.input[len(s.input):cap(s.input)]
+}
+
+// answer replies, with one write, to all the commands that a read of n bytes completed.
+func (s *session) answer(n int) {
+	rest, err := s.receiveAll(s.input[:len(s.input)+n])
+	if err != nil {
+		s.over = true
+		s.out.WriteError("ERR " + err.Error())
+	}
+	s.input = append(s.input[:0], rest...)
+	if s.conn.SetWriteDeadline(time.Now().Add(redisIOTimeout)) != nil || s.out.Flush() != nil {
+		s.over = true
 	}
 }
 

@@ -1,0 +1,7 @@
+//go:build !unix
+
+package frontend
+
+import "context"
+
+func (*session) burst(context.Context) {}
