@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -78,10 +79,10 @@ sequences lose no ID, but their callers share the cluster with the load.`,
 		}
 		began := time.Now()
 		grants, err := b.run(ctx, c)
-		if err != nil {
+		if len(grants) == 0 {
 			return err
 		}
-		return printBench(c, summarise(grants, time.Since(began)))
+		return errors.Join(printBench(c, summarise(grants, time.Since(began))), err)
 	})
 }
 
@@ -102,7 +103,7 @@ func (b *benchmark) deleteScratch(ctx context.Context, c *console) {
 	}
 }
 
-// run returns what was granted until the time was up, or Ctrl-C.
+// run returns what was granted until the time was up, or Ctrl-C, or an error.
 func (b *benchmark) run(ctx context.Context, c *console) ([]timedGrant, error) {
 	running, stop := context.WithTimeout(ctx, b.duration)
 	defer stop()
@@ -141,7 +142,7 @@ func (b *benchmark) callUntil(running context.Context, own console) (grants []ti
 			return node.Allocator.Allocate(ctx, &pb.AllocateRequest{Sequence: b.sequence, Count: b.count})
 		})
 		if err != nil {
-			return nil, err
+			return grants, err
 		}
 		r := reply.GetRange()
 		grants = append(grants, timedGrant{r.GetFirst(), r.GetLast(), max(r.GetIncrement(), 1), time.Since(began)})

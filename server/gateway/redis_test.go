@@ -101,6 +101,34 @@ func TestRunOfIncrsGetsTheLastIDsAndThenAnErrorEach(t *testing.T) {
 	})
 }
 
+// lagging delays each write to a connection.
+type lagging struct{ net.Conn }
+
+func (l lagging) Write(data []byte) (int, error) {
+	time.Sleep(30 * time.Millisecond)
+	return l.Conn.Write(data)
+}
+
+func TestPipelineMayTakeLongerThanOneCommandMayWait(t *testing.T) {
+	t.Parallel()
+	node := startNode(t, t.TempDir()).initialise()
+	relay, err := net.Listen("tcp", anyPort)
+	must(t, err)
+	t.Cleanup(func() { _ = relay.Close() })
+	go func() {
+		for near, err := relay.Accept(); err == nil; near, err = relay.Accept() {
+			if far, err := net.Dial("tcp", node.address); err == nil {
+				go func() { _, _ = io.Copy(lagging{far}, near); _ = far.Close() }()
+				go func() { _, _ = io.Copy(near, far); _ = near.Close() }()
+			}
+		}
+	}()
+	got := startGateway(t, relay.Addr().String()).converse(strings.Repeat("INCR ordered\r\n", 150) + "QUIT\r\n")
+	if strings.Count(got, ":") != 150 || strings.Contains(got, "-ERR") {
+		t.Errorf("got %q", got)
+	}
+}
+
 // converse sends raw input, and returns all that comes back before the other end hangs up.
 func (d *door) converse(input string) string {
 	d.Helper()

@@ -52,6 +52,11 @@ func benchGateway(ctx context.Context, s *stage) error {
 	if err != nil {
 		return err
 	}
+	pipeliners, err := connect(ctx, connections, s.pipelines(redisAddress, "ids"))
+	if err != nil {
+		return err
+	}
+	callers = append(callers, pipeliners...)
 	web := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: connections}}
 	defer web.CloseIdleConnections()
 	for range connections {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -25,7 +26,7 @@ const (
 	fillName   = "allot Fill"
 	onTwo      = ", 2 goroutines"
 	// chunk is how many IDs a loop makes between two looks at the clock. They fit the cache.
-	chunk = 1 << 14
+	chunk = 1 << 15
 	// maxRuns ends a turn early where IDs are so scattered that their record grows large.
 	maxRuns = 1 << 20
 )
@@ -34,28 +35,32 @@ const (
 // value for each ID would cost as much as the ID.
 type loop func(ctx context.Context, ids []int64) error
 
-// inProcess is an entrant that times only its loops. Between them it records the IDs, and
-// the goroutines set off together each time, so they always contend.
-func inProcess(name string, goroutines int, newLoop func() loop) entrant {
+// span is when a loop began and ended.
+type span struct{ began, ended time.Duration }
+
+// inProcess is an entrant that times only its loops, and between them records the IDs. The
+// goroutines set off together, and a pass lasts from the first's start to the last's end.
+func inProcess(name string, goroutines int, record *ledger.Ledger, newLoop func() loop) entrant {
 	return entrant{name, func(ctx context.Context) (sample, error) {
-		ledgers, busy, errs := make([]ledger.Ledger, goroutines), make([]time.Duration, goroutines), make([]error, goroutines)
+		ledgers, spans, errs := make([]ledger.Ledger, goroutines), make([][]span, goroutines), make([]error, goroutines)
 		var arrivals, lastPass atomic.Int64
 		var running sync.WaitGroup
-		end := time.Now().Add(*turnTime / 4)
+		start := time.Now()
 		for g := range goroutines {
 			running.Go(func() {
 				fill, ids := newLoop(), make([]int64, chunk)
 				var own ledger.Ledger
 				for pass := int64(1); lastPass.Load() == 0 || pass <= lastPass.Load(); pass++ {
-					if errs[g] != nil || len(own) > maxRuns || time.Now().After(end) {
+					if errs[g] != nil || len(own) > maxRuns || time.Since(start) > *turnTime/4 {
 						lastPass.CompareAndSwap(0, pass)
 					}
 					for arrivals.Add(1); arrivals.Load() < pass*int64(goroutines); {
 						runtime.Gosched()
 					}
-					began := time.Now()
-					errs[g] = errors.Join(errs[g], fill(ctx, ids))
-					busy[g] += time.Since(began)
+					began := time.Since(start)
+					err := fill(ctx, ids)
+					ended := time.Since(start)
+					spans[g], errs[g] = append(spans[g], span{began, ended}), errors.Join(errs[g], err)
 					for _, id := range ids {
 						own.Add(id)
 					}
@@ -64,11 +69,15 @@ func inProcess(name string, goroutines int, newLoop func() loop) entrant {
 			})
 		}
 		running.Wait()
-		var slowest time.Duration
-		for _, took := range busy {
-			slowest = max(slowest, took)
+		var busy time.Duration
+		for pass, whole := range spans[0] {
+			for _, others := range spans[1:] {
+				whole = span{min(whole.began, others[pass].began), max(whole.ended, others[pass].ended)}
+			}
+			busy += whole.ended - whole.began
 		}
-		return sample{rate: float64(arrivals.Load()*chunk) / slowest.Seconds()}, errors.Join(errors.Join(errs...), audit(ledgers...))
+		*record = append(*record, slices.Concat(ledgers...)...)
+		return sample{rate: float64(arrivals.Load()*chunk) / busy.Seconds()}, errors.Join(errs...)
 	}}
 }
 
@@ -88,15 +97,16 @@ func benchMemory(ctx context.Context, s *stage) error {
 	}
 	counter := new(paddedCounter)
 	var entrants []entrant
-	enter := func(name string, newLoop func() loop) {
-		entrants = append(entrants, inProcess(name, 1, newLoop), inProcess(name+onTwo, 2, newLoop))
+	var added, issued ledger.Ledger
+	enter := func(name string, record *ledger.Ledger, newLoop func() loop) {
+		entrants = append(entrants, inProcess(name, 1, record, newLoop), inProcess(name+onTwo, 2, record, newLoop))
 	}
-	enter(addName, func() loop { return counter.loop })
-	enter(nextName, func() loop { return byNext{handle}.loop })
-	enter(cursorName, func() loop { return byCursor{bulk.Cursor()}.loop })
-	enter(fillName, func() loop { return bulk.Fill })
+	enter(addName, &added, func() loop { return counter.loop })
+	enter(nextName, &issued, func() loop { return byNext{handle}.loop })
+	enter(cursorName, &issued, func() loop { return byCursor{bulk.Cursor()}.loop })
+	enter(fillName, &issued, func() loop { return bulk.Fill })
 	result, err := s.hold(ctx, "IDs from memory", entrants...)
-	if err != nil {
+	if err := errors.Join(err, audit(added), audit(issued)); err != nil {
 		return err
 	}
 	s.atMost("Next, times an atomic add, 1 goroutine", result.ratio(addName, nextName), 1.5)
@@ -155,11 +165,11 @@ func benchSnowflakes(ctx context.Context, s *stage, one, four *client.Sequence) 
 // be time for free.
 func unbroken(name string, fill loop) entrant {
 	ids := make([]int64, 1<<21)
+	var record ledger.Ledger
 	return entrant{name, func(ctx context.Context) (sample, error) {
 		began := time.Now()
 		err := fill(ctx, ids)
 		rate := float64(len(ids)) / time.Since(began).Seconds()
-		var record ledger.Ledger
 		for _, id := range ids {
 			record.Add(id)
 		}

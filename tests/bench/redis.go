@@ -53,3 +53,26 @@ func (s *stage) increments(address, key string, count int64) connector {
 		}, nil
 	}
 }
+
+// pipelines sends pipelineDepth INCRs at a time, and gives out their IDs one a call.
+func (s *stage) pipelines(address, key string) connector {
+	return func(context.Context) (caller, error) {
+		client := redis.NewClient(&redis.Options{Addr: address, PoolSize: 1, Protocol: 2, DisableIdentity: true})
+		s.afterwards(client.Close)
+		var replies []redis.Cmder
+		return func(ctx context.Context) (_ ledger.Run, err error) {
+			if len(replies) == 0 {
+				pipe := client.Pipeline()
+				for range pipelineDepth {
+					pipe.Incr(ctx, key)
+				}
+				if replies, err = pipe.Exec(ctx); err != nil {
+					return ledger.Run{}, err
+				}
+			}
+			id := replies[0].(*redis.IntCmd).Val()
+			replies = replies[1:]
+			return ledger.Run{First: id, Last: id}, nil
+		}, nil
+	}
+}

@@ -3,7 +3,6 @@ package frontend
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/tidwall/redcon"
 
-	"github.com/allot-ids/allot/client"
 	"github.com/allot-ids/allot/internal/version"
 	"github.com/allot-ids/allot/internal/wire"
 	"github.com/allot-ids/allot/server/internal/access"
@@ -121,62 +119,6 @@ func (s *session) run(name string, args [][]byte) {
 		s.over = name == "QUIT"
 		s.out.WriteString("OK")
 	}
-}
-
-// incrementTimes answers a run of INCRs of one name under one check of the caller's
-// rights. After a refusal, each that is left gets an answer of its own.
-func (s *session) incrementTimes(name []byte, times int64) {
-	var answered int64
-	if times > 1 {
-		if err := s.with(name, times, func(ctx context.Context, sequence *client.Sequence) error {
-			for ; answered < times; answered++ {
-				id, err := sequence.Next(ctx)
-				if err != nil {
-					return err
-				}
-				s.out.WriteInt64(id)
-			}
-			return nil
-		}); err != nil {
-			s.frontend.metrics.GatewayIDs.Add(float64(answered))
-		}
-	}
-	for range times - answered {
-		s.increment(name, 1)
-	}
-}
-
-func (s *session) increment(name []byte, count int64) {
-	var first int64
-	err := s.with(name, count, func(ctx context.Context, sequence *client.Sequence) (err error) {
-		first, err = sequence.Consecutive(ctx, count)
-		return err
-	})
-	if err != nil {
-		s.frontend.metrics.CountError(err)
-	}
-	switch {
-	case err == nil:
-		s.out.WriteInt64(first + (count - 1))
-	case errors.Is(err, wire.ErrUnauthenticated):
-		s.out.WriteError("NOAUTH " + err.Error())
-	case errors.Is(err, wire.ErrDenied):
-		s.out.WriteError("NOPERM " + err.Error())
-	default:
-		s.refuse("%s", err)
-	}
-}
-
-func (s *session) with(name []byte, count int64, request func(context.Context, *client.Sequence) error) error {
-	wait := cmp.Or(s.expired, s.frontend.deadline.Load())
-	caller, err := s.verify(s.secret) // each time, since it may have been revoked
-	if err == nil {
-		err = s.frontend.with(wait.Context, caller, string(name), count, request)
-	}
-	if errors.Is(err, client.ErrUnavailable) {
-		s.expired = wait
-	}
-	return err
 }
 
 func (s *session) verify(secret string) (access.Caller, error) {

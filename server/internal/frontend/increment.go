@@ -1,0 +1,77 @@
+package frontend
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/allot-ids/allot/client"
+	"github.com/allot-ids/allot/internal/wire"
+	"github.com/allot-ids/allot/rangealloc"
+)
+
+// incrementTimes answers a run of INCRs of one name under one check of the caller's rights.
+func (s *session) incrementTimes(name []byte, times int64) {
+	var answered int64
+	err := s.with(name, times, func(_ context.Context, sequence *client.Sequence) error {
+		for ; answered < times; answered++ {
+			id, err := sequence.Next(s.wait().Context) // each may need a commit of its own
+			if err != nil {
+				return err
+			}
+			s.out.WriteInt64(id)
+		}
+		return nil
+	})
+	if err == nil {
+		return
+	}
+	s.frontend.metrics.GatewayIDs.Add(float64(answered))
+	// A rate limit that refuses them together may allow some.
+	singly := times > 1 && (errors.Is(err, wire.ErrRateLimited) || errors.Is(err, rangealloc.ErrLimit))
+	for range times - answered {
+		if singly {
+			s.increment(name, 1)
+		} else {
+			s.fail(err)
+		}
+	}
+}
+
+func (s *session) increment(name []byte, count int64) {
+	var first int64
+	if err := s.with(name, count, func(ctx context.Context, sequence *client.Sequence) (err error) {
+		first, err = sequence.Consecutive(ctx, count)
+		return err
+	}); err != nil {
+		s.fail(err)
+		return
+	}
+	s.out.WriteInt64(first + (count - 1))
+}
+
+func (s *session) with(name []byte, count int64, request func(context.Context, *client.Sequence) error) error {
+	wait := s.wait()
+	caller, err := s.verify(s.secret) // each time, since it may have been revoked
+	if err == nil {
+		err = s.frontend.with(wait.Context, caller, string(name), count, request)
+	}
+	if errors.Is(err, client.ErrUnavailable) {
+		s.expired = wait
+	}
+	return err
+}
+
+func (s *session) wait() *deadline { return cmp.Or(s.expired, s.frontend.deadline.Load()) }
+
+func (s *session) fail(err error) {
+	s.frontend.metrics.CountError(err)
+	switch {
+	case errors.Is(err, wire.ErrUnauthenticated):
+		s.out.WriteError("NOAUTH " + err.Error())
+	case errors.Is(err, wire.ErrDenied):
+		s.out.WriteError("NOPERM " + err.Error())
+	default:
+		s.refuse("%s", err)
+	}
+}
