@@ -42,7 +42,7 @@ func clientCommand(cmd *cobra.Command, timeout time.Duration, run func(context.C
 	endpointsFlag(flags, &c.endpoints)
 	flags.Var(cli.Duration(&c.timeout), "timeout", "how long to wait for each answer")
 	flags.BoolVar(&c.json, "json", false, "print JSON")
-	token := cli.TokenFlags(flags, variablePrefix, "the bearer token to send")
+	token := cli.TokenFlags(flags, variablePrefix, "token", "the bearer token to send")
 	flags.StringVar(&files.ca, "tls-ca", "", "use TLS, and trust the authority in this PEM `FILE`")
 	flags.StringVar(&files.cert, "tls-cert", "", "the client certificate, a PEM `FILE`")
 	flags.StringVar(&files.key, "tls-key", "", "the key of the client certificate, a PEM `FILE`")

@@ -25,7 +25,7 @@ On SIGTERM or Ctrl-C it finishes its requests, gives back what it can, and exits
 	flags.SortFlags = false
 	endpointsFlag(flags, &config.Endpoints)
 	flags.StringVar(&config.Listen, "listen", gateway.DefaultListen, "the `HOST:PORT` for HTTP")
-	token := cli.TokenFlags(flags, variablePrefix, "the gateway's own token, which must cover its callers' sequences")
+	token := cli.TokenFlags(flags, variablePrefix, "token", "the gateway's own token, which must cover its callers' sequences")
 	flags.StringVar(&config.TLSCA, "tls-ca", "", "reach the cluster over TLS, and trust the authorities in this PEM `FILE`")
 	exposure{
 		&config.RedisListen, &config.TLSCert, &config.TLSKey, &config.Anonymous, &config.MaxConns, &config.Insecure, &config.Profiling,

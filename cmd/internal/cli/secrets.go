@@ -12,13 +12,8 @@ import (
 	"github.com/spf13/pflag"
 )
 
-const (
-	tokenFlag     = "token"
-	tokenFileFlag = "token-file"
-)
-
-// secret matches a token or a private key.
-var secret = regexp.MustCompile(`(?s)allot_[A-Z2-7]{26}|-----BEGIN [A-Z ]*PRIVATE KEY-----.*`)
+// secret matches a token, an API key or a private key.
+var secret = regexp.MustCompile(`(?s)(allot|apikey)_[A-Z2-7]{26}|-----BEGIN [A-Z ]*PRIVATE KEY-----.*`)
 
 // redact is for errors, which quote what they refuse.
 func redact(err error) string { return secret.ReplaceAllString(err.Error(), "[secret]") }
@@ -29,32 +24,33 @@ func checkNoStraySecret(flags *pflag.FlagSet, args []string) (err error) {
 		return errors.New("an argument is a secret; write a name there, and pass a token with --token-file or --token")
 	}
 	flags.Visit(func(flag *pflag.Flag) {
-		if flag.Name != tokenFlag && secret.MatchString(flag.Value.String()) {
+		if !strings.HasSuffix(flag.Name, "token") && secret.MatchString(flag.Value.String()) {
 			err = fmt.Errorf("--%s was given a secret; only --token takes one, and keys come in files", flag.Name)
 		}
 	})
 	return err
 }
 
-// TokenFlags adds --token and --token-file, and returns a function that gives the
+// TokenFlags adds --NAME and --NAME-file, and returns a function that gives the
 // token once they are parsed. Either flag overrides the other's variable.
-func TokenFlags(flags *pflag.FlagSet, prefix, usage string) func() (string, error) {
-	given := flags.String(tokenFlag, "", usage)
-	file := flags.String(tokenFileFlag, "", "read --token from this `FILE`")
+func TokenFlags(flags *pflag.FlagSet, prefix, name, usage string) func() (string, error) {
+	fileName := name + "-file"
+	given := flags.String(name, "", usage)
+	file := flags.String(fileName, "", "read --"+name+" from this `FILE`")
 	return func() (string, error) {
-		tokenTyped := *given != os.Getenv(Variable(prefix, tokenFlag))
-		fileTyped := *file != os.Getenv(Variable(prefix, tokenFileFlag))
+		tokenTyped := *given != os.Getenv(Variable(prefix, name))
+		fileTyped := *file != os.Getenv(Variable(prefix, fileName))
 		switch {
 		case *given != "" && *file != "" && tokenTyped == fileTyped:
-			return "", Usagef("give --token or --token-file, not both")
+			return "", Usagef("give --%s or --%s, not both", name, fileName)
 		case *file != "" && (*given == "" || fileTyped):
 			contents, err := os.ReadFile(*file)
 			if err != nil {
-				return "", fmt.Errorf("--token-file: %w", err)
+				return "", fmt.Errorf("--%s: %w", fileName, err)
 			}
-			return trimToken("--token-file "+*file, string(contents))
+			return trimToken("--"+fileName+" "+*file, string(contents))
 		case *given != "":
-			return trimToken("--token", *given)
+			return trimToken("--"+name, *given)
 		}
 		return "", nil
 	}

@@ -1,0 +1,111 @@
+package database
+
+import (
+	"context"
+	"database/sql"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Conn runs the statements of one Read, Scan or Write.
+type Conn struct {
+	ctx context.Context
+	runner
+	// Postgres is for the few statements that differ.
+	Postgres bool
+}
+
+type runner interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// Exec runs a statement, and tells whether it changed any row.
+func (c Conn) Exec(query string, args ...any) (changed bool, err error) {
+	result, err := c.ExecContext(c.ctx, query, args...)
+	if err != nil {
+		return false, failure(err)
+	}
+	rows, err := result.RowsAffected()
+	return rows > 0, failure(err)
+}
+
+// Query is a statement that gives rows, ready to run.
+type Query struct {
+	conn Conn
+	text string
+	args []any
+}
+
+// Query runs when One or Each is called.
+func (c Conn) Query(text string, args ...any) Query { return Query{c, text, args} }
+
+// One reads the only row into fields, or returns ErrNoRow.
+func (q Query) One(fields ...any) error {
+	outcome := ErrNoRow
+	if err := q.Each(fields, func() error { outcome = nil; return nil }); err != nil {
+		return err
+	}
+	return outcome
+}
+
+// Each reads every row into fields in turn, and calls visit, which must not use the Conn.
+func (q Query) Each(fields []any, visit func() error) error {
+	rows, err := q.conn.QueryContext(q.conn.ctx, q.text, q.args...)
+	if err != nil {
+		return failure(err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := rows.Scan(fields...); err != nil {
+			return failure(err)
+		}
+		if err := visit(); err != nil {
+			return err
+		}
+	}
+	return failure(rows.Err())
+}
+
+// Insert runs a statement that has "VALUES ..." in it, for rows of width values each.
+func (c Conn) Insert(statement string, width int, values []any) error {
+	// PostgreSQL pays for each round trip, and SQLite for each text that it has to keep prepared.
+	rows := 16
+	if c.Postgres {
+		rows = 250
+	}
+	var text string
+	var textLength int
+	for chunk := range slices.Chunk(values, rows*width) {
+		if len(chunk) != textLength {
+			text, textLength = strings.Replace(statement, "...", Tuples(len(chunk)/width, width), 1), len(chunk)
+		}
+		if _, err := c.Exec(text, chunk...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Tuples spells parameters: "($1,$2),($3,$4)" for two rows of two.
+func Tuples(rows, width int) string {
+	var text []byte
+	for i := range rows * width {
+		if i%width == 0 {
+			text = append(text, "),("...)
+		} else {
+			text = append(text, ',')
+		}
+		text = strconv.AppendInt(append(text, '$'), int64(i+1), 10)
+	}
+	return string(text[len("),"):]) + ")"
+}
+
+// Lock makes the transactions that lock the same number take turns. SQLite's all do.
+func (c Conn) Lock(number int64) (err error) {
+	if c.Postgres {
+		_, err = c.Exec(`SELECT pg_advisory_xact_lock($1)`, number)
+	}
+	return err
+}

@@ -1,0 +1,134 @@
+// Package database gives a service one way to talk to SQLite and to PostgreSQL: the same
+// SQL with $1 parameters, versioned migrations, deadlines, and a circuit breaker.
+package database
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/sony/gobreaker/v2"
+)
+
+const (
+	timeout = 3 * time.Second
+	// After tripAfter failures in a row, calls fail at once, and one is let through each retryAfter.
+	tripAfter  = 5
+	retryAfter = time.Second
+)
+
+var (
+	// ErrUnavailable says that the database failed. A write may still have been made.
+	ErrUnavailable = errors.New("the database is unavailable")
+	// ErrNoRow says that a query for one row found none.
+	ErrNoRow = sql.ErrNoRows
+)
+
+// Config says where a service's database is.
+type Config struct {
+	Service string
+	// Migrations are the service's own; see migrate.
+	Migrations []string
+	// URL names a PostgreSQL database. Without one, it is SQLite in Dir.
+	URL, Dir string
+	// Own takes Dir for this process alone. Commands that may run beside a server leave it unset.
+	Own bool
+	// MustExist refuses to make a new SQLite database.
+	MustExist bool
+	Log       *slog.Logger
+}
+
+// DB is an open database. It is safe for concurrent use.
+type DB struct {
+	engine
+	breaker *gobreaker.CircuitBreaker[struct{}]
+}
+
+type engine interface {
+	pool() *sql.DB
+	// reader runs each statement by itself.
+	reader(context.Context) Conn
+	transact(context.Context, func(Conn) error) error
+	close() error
+}
+
+// Open opens a database and brings its schema up to date.
+func Open(ctx context.Context, config Config) (_ *DB, err error) {
+	db := new(DB)
+	if config.URL != "" {
+		db.engine, err = openPostgres(ctx, config.URL)
+	} else {
+		db.engine, err = openSQLite(ctx, config)
+	}
+	if err != nil {
+		return nil, err
+	}
+	db.breaker = gobreaker.NewCircuitBreaker[struct{}](gobreaker.Settings{
+		Timeout:      retryAfter,
+		ReadyToTrip:  func(counts gobreaker.Counts) bool { return counts.ConsecutiveFailures >= tripAfter },
+		IsSuccessful: func(err error) bool { return !errors.Is(err, ErrUnavailable) },
+		OnStateChange: func(_ string, from, to gobreaker.State) {
+			if from == gobreaker.StateClosed {
+				config.Log.Error("the database is failing: the circuit breaker is open")
+			} else if to == gobreaker.StateClosed {
+				config.Log.Info("the database is back")
+			}
+		},
+	})
+	if err := db.migrate(ctx, config.Service, config.Migrations); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+// Shared tells whether other processes may serve from the database, which is so of PostgreSQL.
+func (db *DB) Shared() bool {
+	_, shared := db.engine.(*postgres)
+	return shared
+}
+
+// Failing tells whether the circuit breaker is open.
+func (db *DB) Failing() bool { return db.breaker.State() != gobreaker.StateClosed }
+
+// Read runs queries that take a moment. Each sees what was committed before it began.
+func (db *DB) Read(ctx context.Context, read func(Conn) error) error {
+	return db.guard(ctx, func(ctx context.Context) error { return read(db.reader(ctx)) })
+}
+
+// Scan is Read for queries that take as long as ctx allows. Their failures leave the breaker alone.
+func (db *DB) Scan(ctx context.Context, read func(Conn) error) error {
+	if db.Failing() {
+		return failure(gobreaker.ErrOpenState)
+	}
+	return read(db.reader(ctx))
+}
+
+// Write runs a transaction, which is durable when it returns nil. An error undoes it.
+func (db *DB) Write(ctx context.Context, write func(Conn) error) error {
+	return db.guard(ctx, func(ctx context.Context) error { return db.transact(ctx, write) })
+}
+
+// guard ignores a caller that leaves, which would look like a failure of the database.
+func (db *DB) guard(ctx context.Context, call func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
+	defer cancel()
+	_, err := db.breaker.Execute(func() (none struct{}, _ error) { return none, call(ctx) })
+	if errors.Is(err, gobreaker.ErrOpenState) || errors.Is(err, gobreaker.ErrTooManyRequests) {
+		return failure(err)
+	}
+	return err
+}
+
+// Close releases the database.
+func (db *DB) Close() error { return db.close() }
+
+// failure marks an error of the driver.
+func failure(err error) error {
+	if err == nil || errors.Is(err, ErrNoRow) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", ErrUnavailable, err)
+}

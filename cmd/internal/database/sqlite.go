@@ -1,0 +1,111 @@
+package database
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/gofrs/flock"
+	_ "modernc.org/sqlite" // the driver
+)
+
+const (
+	sqliteReaders = 8
+	// Every commit is synced. The log is folded into the database each 16,000 pages, which is 64 MB.
+	sqliteOptions = "_txlock=immediate&_pragma=busy_timeout(3000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)" +
+		"&_pragma=wal_autocheckpoint(16000)&_pragma=journal_size_limit(134217728)"
+)
+
+type sqlite struct {
+	db      *sql.DB
+	readers *prepared
+	writer  *writer
+	lock    *flock.Flock
+}
+
+func openSQLite(ctx context.Context, config Config) (_ *sqlite, err error) {
+	path, err := filepath.Abs(filepath.Join(config.Dir, config.Service+".db"))
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(path); err != nil && config.MustExist {
+		return nil, fmt.Errorf("%s holds no database of %s; give the --data or --database that it serves from", config.Dir, config.Service)
+	}
+	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
+		return nil, fmt.Errorf("the data directory: %w", err)
+	}
+	s := &sqlite{lock: flock.New(path + ".lock")}
+	if config.Own {
+		if locked, err := s.lock.TryLock(); !locked {
+			return nil, cmp.Or(err, fmt.Errorf("the data directory %s is in use by another %s; stop that first", config.Dir, config.Service))
+		}
+	}
+	// SQLite would make the file, and its log, readable by all.
+	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		_ = file.Close()
+	}
+	source := url.URL{Scheme: "file", Path: path, RawQuery: sqliteOptions}
+	if s.db, err = sql.Open("sqlite", source.String()); err != nil {
+		return nil, errors.Join(err, s.lock.Close())
+	}
+	s.db.SetMaxOpenConns(sqliteReaders + 1)
+	s.db.SetMaxIdleConns(sqliteReaders)
+	s.readers = &prepared{prepare: s.db.PrepareContext}
+	if s.writer, err = startWriter(ctx, s.db); err != nil {
+		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), s.db.Close(), s.lock.Close())
+	}
+	return s, nil
+}
+
+func (s *sqlite) pool() *sql.DB { return s.db }
+
+func (s *sqlite) reader(ctx context.Context) Conn { return Conn{ctx, s.readers, false} }
+
+func (s *sqlite) transact(ctx context.Context, write func(Conn) error) error {
+	return s.writer.submit(ctx, write)
+}
+
+func (s *sqlite) close() error { return errors.Join(s.writer.stop(), s.db.Close(), s.lock.Close()) }
+
+// prepared parses each statement once. pgx does that by itself.
+type prepared struct {
+	prepare    func(context.Context, string) (*sql.Stmt, error)
+	statements sync.Map // text to *sql.Stmt
+}
+
+func (p *prepared) statement(ctx context.Context, text string) (*sql.Stmt, error) {
+	if known, ok := p.statements.Load(text); ok {
+		return known.(*sql.Stmt), nil
+	}
+	statement, err := p.prepare(ctx, text)
+	if err != nil {
+		return nil, err
+	}
+	known, raced := p.statements.LoadOrStore(text, statement)
+	if raced {
+		_ = statement.Close()
+	}
+	return known.(*sql.Stmt), nil
+}
+
+func (p *prepared) ExecContext(ctx context.Context, text string, args ...any) (sql.Result, error) {
+	statement, err := p.statement(ctx, text)
+	if err != nil {
+		return nil, err
+	}
+	return statement.ExecContext(ctx, args...)
+}
+
+func (p *prepared) QueryContext(ctx context.Context, text string, args ...any) (*sql.Rows, error) {
+	statement, err := p.statement(ctx, text)
+	if err != nil {
+		return nil, err
+	}
+	return statement.QueryContext(ctx, args...)
+}

@@ -1,0 +1,136 @@
+// Package ids gives a service its IDs, from an allot cluster or from a node inside the process.
+package ids
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/allot-ids/allot/client"
+)
+
+const (
+	// wait is how long a request waits for an ID.
+	wait      = 3 * time.Second
+	retryOpen = time.Second
+	skipRange = 1 << 20
+)
+
+// ErrUnavailable says that no ID is in hand, and that the allocator gave none.
+var ErrUnavailable = errors.New("the ID allocator is unavailable")
+
+// Allocator is a client, and the node behind it if that is embedded.
+type Allocator struct {
+	Client *client.Client
+
+	log      *slog.Logger
+	stopNode func(context.Context) error
+	running  context.Context
+	stop     context.CancelFunc
+	tasks    sync.WaitGroup
+}
+
+// Connect uses a cluster, which may be down.
+func Connect(endpoints []string, log *slog.Logger, options ...client.Option) (*Allocator, error) {
+	c, err := client.New(endpoints, append(options, client.WithLogger(log))...)
+	if err != nil {
+		return nil, err
+	}
+	a := &Allocator{Client: c, log: log, stopNode: func(context.Context) error { return nil }}
+	a.running, a.stop = context.WithCancel(context.Background())
+	return a, nil
+}
+
+// Close gives back the IDs in hand.
+func (a *Allocator) Close(ctx context.Context) error {
+	a.stop()
+	a.tasks.Wait()
+	if err := a.Client.Close(ctx); err != nil {
+		a.log.Warn("the unused IDs were not given back, and are a gap", "error", err)
+	}
+	return a.stopNode(ctx)
+}
+
+// Source is a sequence that opens in the background, so that a service starts without its allocator.
+type Source struct {
+	opened   chan struct{}
+	sequence *client.Sequence
+	trouble  atomic.Pointer[error]
+}
+
+// Source makes sure of a sequence whose IDs are above used, the highest in the service's database.
+func (a *Allocator) Source(name string, settings client.Settings, used int64) *Source {
+	s := &Source{opened: make(chan struct{})}
+	a.tasks.Go(func() {
+		for {
+			sequence, err := a.open(name, settings, used)
+			if err == nil {
+				s.sequence = sequence
+				close(s.opened)
+				return
+			}
+			if a.running.Err() == nil && s.trouble.Swap(&err) == nil {
+				a.log.Error("cannot open the sequence yet; trying on", "sequence", name, "error", err)
+			}
+			select {
+			case <-time.After(retryOpen):
+			case <-a.running.Done():
+				return
+			}
+		}
+	})
+	return s
+}
+
+func (a *Allocator) open(name string, settings client.Settings, used int64) (*client.Sequence, error) {
+	ctx, cancel := context.WithTimeout(a.running, 2*wait)
+	defer cancel()
+	above := settings
+	above.Start = new(used + 1)
+	if err := a.Client.CreateSequence(ctx, name, above); err != nil {
+		// If only the start was refused, the sequence exists and is behind the database.
+		if errors.Is(err, client.ErrUnavailable) || a.Client.CreateSequence(ctx, name, settings) != nil {
+			return nil, err
+		}
+		if err := a.skipPast(ctx, name, used); err != nil {
+			return nil, err
+		}
+	}
+	return a.Client.Sequence(ctx, name)
+}
+
+// skipPast takes IDs and drops them. Advancing the sequence would need the admin right.
+func (a *Allocator) skipPast(ctx context.Context, name string, used int64) error {
+	a.log.Warn("the sequence is behind the database; skipping ahead", "sequence", name, "past", used)
+	sequence, err := a.Client.Sequence(ctx, name, client.WithRangeSize(min(used+1, skipRange)))
+	if err != nil {
+		return err
+	}
+	for id := int64(0); id < used && err == nil; {
+		id, err = sequence.Next(ctx)
+	}
+	return errors.Join(err, sequence.Close(ctx))
+}
+
+// Next returns an ID, at once if one is in hand.
+func (s *Source) Next(ctx context.Context) (int64, error) {
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	select {
+	case <-s.opened:
+	case <-ctx.Done():
+		if trouble := s.trouble.Load(); trouble != nil {
+			return 0, fmt.Errorf("%w: %w", ErrUnavailable, *trouble)
+		}
+		return 0, ErrUnavailable
+	}
+	id, err := s.sequence.Next(ctx)
+	if err != nil {
+		return 0, fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	return id, nil
+}
