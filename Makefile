@@ -11,13 +11,13 @@ TOOL_protoc-gen-go         := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36
 TOOL_protoc-gen-connect-go := connectrpc.com/connect/cmd/protoc-gen-connect-go@v1.21.1
 GENERATORS := .bin/buf .bin/protoc-gen-go .bin/protoc-gen-connect-go
 
-.PHONY: help build image dist run test test-alerts test-clients test-browser test-deploy race bench measure chaos fuzz demo lint generate FORCE
+.PHONY: help build image dist run test test-alerts test-clients test-stores test-browser test-deploy race bench measure chaos fuzz demo lint generate FORCE
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-build: ## Build bin/allot
-	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/allot ./cmd/allot
+build: ## Build allot and the services, in bin/
+	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
 
 image: ## Build the container image, named IMAGE (allot:local)
 	@mkdir -p bin/image/data
@@ -28,7 +28,8 @@ image: ## Build the container image, named IMAGE (allot:local)
 dist: ## Build the release archives and their checksums, in DIST (dist)
 	@deploy/dist.sh '$(DIST)' '$(or $(VERSION),devel)' '$(LDFLAGS)'
 
-run: build ## Start three nodes on this machine; Ctrl-C stops them
+run: ## Start three nodes on this machine; Ctrl-C stops them
+	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/allot
 	@exec bin/allot dev
 
 test: ## Run the tests
@@ -40,7 +41,10 @@ test-alerts: ## Test the alert rules and the dashboard (needs prometheus and pro
 test-clients: ## Run the gateway's examples (needs curl, redis-tools and python3-redis)
 	go test -tags clients -count=1 ./tests/clients
 
-test-browser: ## Drive the status page in a browser (needs Chromium); SCREENSHOTS names a directory for pictures
+test-stores: ## Test the services on PostgreSQL and Redis (needs both)
+	go test -tags stores -count=1 ./tests/shortener
+
+test-browser: ## Drive the pages in a browser (needs Chromium); SCREENSHOTS names a directory for pictures
 	cd tests/browser && go test -count=1 . $(if $(SCREENSHOTS),-screenshots '$(abspath $(SCREENSHOTS))')
 
 test-deploy: ## Test what is in deploy/ (needs Docker, Compose and systemd-analyze)
@@ -72,7 +76,7 @@ lint: .bin/golangci-lint $(GENERATORS) ## Check formatting, lint, and that gener
 	@files=$$(gofmt -l .) && test -z "$$files" || { echo "run gofmt -w on:" $$files >&2; exit 1; }
 	@for module in $(MODULES); do \
 		echo "checking the module in $$module"; \
-		(cd $$module && go vet -tags clients,alerts ./... && '$(CURDIR)/.bin/golangci-lint' run ./... && go mod tidy -diff) || exit 1; \
+		(cd $$module && go vet -tags clients,alerts,stores ./... && '$(CURDIR)/.bin/golangci-lint' run ./... && go mod tidy -diff) || exit 1; \
 	done
 	.bin/buf lint
 	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && .bin/buf generate --output "$$fresh" && \

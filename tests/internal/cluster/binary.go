@@ -16,26 +16,31 @@ import (
 
 const raceReport = "WARNING: DATA RACE"
 
-// Binary is the path of an allot executable.
+// Binary is the path of allot, or of a service.
 type Binary string
 
 // Build compiles allot into dir, with the race detector if the calling program
 // has it. The flags go to go build.
 func Build(ctx context.Context, dir string, flags ...string) (Binary, error) {
+	return BuildProgram(ctx, dir, "allot", flags...)
+}
+
+// BuildProgram is Build for any program in cmd.
+func BuildProgram(ctx context.Context, dir, name string, flags ...string) (Binary, error) {
 	root, err := ModuleRoot(ctx)
 	if err != nil {
 		return "", err
 	}
 	listSources(root)
-	path := filepath.Join(dir, "allot")
+	path := filepath.Join(dir, name)
 	args := []string{"build", "-ldflags=-w", "-o", path} // DWARF is much of the time that linking takes
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
 	}
-	build := exec.CommandContext(ctx, "go", slices.Concat(args, flags, []string{"./cmd/allot"})...)
+	build := exec.CommandContext(ctx, "go", slices.Concat(args, flags, []string{"./cmd/" + name})...)
 	build.Dir = root
 	if output, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("building allot: %w\n%s", err, output)
+		return "", fmt.Errorf("building %s: %w\n%s", name, err, output)
 	}
 	return Binary(path), nil
 }
@@ -66,7 +71,7 @@ type Result struct {
 	ExitCode       int
 }
 
-// Run runs allot to its end. It fails if the command could not run, outlived ctx
+// Run runs the program to its end. It fails if the command could not run, outlived ctx
 // or met a data race; any exit code is a result.
 func (b Binary) Run(ctx context.Context, args ...string) (Result, error) {
 	var stdout, stderr bytes.Buffer
@@ -82,7 +87,7 @@ func (b Binary) Run(ctx context.Context, args ...string) (Result, error) {
 		err = errors.New("data race")
 	}
 	if err != nil {
-		err = fmt.Errorf("allot %s: %w\n%s", strings.Join(args, " "), err, &stderr)
+		err = fmt.Errorf("%s %s: %w\n%s", b.name(), strings.Join(args, " "), err, &stderr)
 	}
 	return Result{Stdout: stdout.String(), Stderr: stderr.String(), ExitCode: code}, err
 }
@@ -91,15 +96,17 @@ func (b Binary) Run(ctx context.Context, args ...string) (Result, error) {
 func (b Binary) Output(ctx context.Context, args ...string) (string, error) {
 	result, err := b.Run(ctx, args...)
 	if err == nil && result.ExitCode != 0 {
-		err = fmt.Errorf("allot %s: exit code %d\n%s%s", strings.Join(args, " "), result.ExitCode, result.Stdout, result.Stderr)
+		err = fmt.Errorf("%s %s: exit code %d\n%s%s", b.name(), strings.Join(args, " "), result.ExitCode, result.Stdout, result.Stderr)
 	}
 	return result.Stdout, err
 }
 
+func (b Binary) name() string { return filepath.Base(string(b)) }
+
 func (b Binary) command(args []string) *exec.Cmd {
 	cmd := exec.Command(string(b), args...)
 	// A developer's ALLOT_ENDPOINTS may name a cluster that matters.
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "ALLOT_") })
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, strings.ToUpper(b.name())+"_") })
 	// The race detector would otherwise hold every exit back for a second.
 	cmd.Env = append(cmd.Env, "GORACE=atexit_sleep_ms=0")
 	return cmd

@@ -11,8 +11,8 @@ import (
 	"syscall"
 )
 
-// Node is an allot serve process, with a name, an address and a data directory
-// that last across its restarts.
+// Node is a serve process, of allot or of a service, with a name, an address and a
+// data directory that last across its restarts.
 type Node struct {
 	Name    string
 	Address string
@@ -68,7 +68,11 @@ func (n *Node) launch() (*process, error) {
 		return nil, err
 	}
 	defer log.Close()
-	cmd := n.Binary.command(slices.Concat([]string{"serve", "--name", n.Name, "--data", n.Dir, "--listen", n.Address}, n.Flags))
+	args := []string{"serve", "--data", n.Dir, "--listen", n.Address}
+	if n.Binary.name() == "allot" {
+		args = append(args, "--name", n.Name)
+	}
+	cmd := n.Binary.command(append(args, n.Flags...))
 	cmd.Stdout, cmd.Stderr = log, log
 	n.process, err = startProcess(cmd)
 	return n.process, err

@@ -18,16 +18,22 @@ import (
 // patience only turns a hang into a report. No test should come near it.
 const patience = 2 * time.Minute
 
-var buildDir string
+var (
+	buildDir string
+	builds   sync.Map // a program's name, to the function that builds it once
+)
 
-var build = sync.OnceValues(func() (cluster.Binary, error) {
+func build(program string) (cluster.Binary, error) {
 	if buildDir == "" {
 		return "", errors.New("call clustertest.Main from TestMain")
 	}
-	return cluster.Build(context.Background(), buildDir)
-})
+	once, _ := builds.LoadOrStore(program, sync.OnceValues(func() (cluster.Binary, error) {
+		return cluster.BuildProgram(context.Background(), buildDir, program)
+	}))
+	return once.(func() (cluster.Binary, error))()
+}
 
-// Main runs a package's tests, then deletes the binary that they shared.
+// Main runs a package's tests, then deletes the binaries that they shared.
 func Main(m *testing.M) {
 	var err error
 	if buildDir, err = os.MkdirTemp("", "allot-build-"); err != nil {
@@ -42,7 +48,13 @@ func Main(m *testing.M) {
 // waiting on it. A failed test shows the end of each log and keeps the files.
 func New(tb testing.TB) (context.Context, *cluster.Cluster) {
 	tb.Helper()
-	binary, err := build()
+	return NewOf(tb, "allot")
+}
+
+// NewOf is New for the instances of any program in cmd.
+func NewOf(tb testing.TB, program string) (context.Context, *cluster.Cluster) {
+	tb.Helper()
+	binary, err := build(program)
 	Must(tb, err)
 	dir, err := os.MkdirTemp("", "allot-"+strings.ReplaceAll(tb.Name(), "/", "-")+"-") //nolint:usetesting // TempDir would not outlast a failure
 	Must(tb, err)

@@ -1,0 +1,6 @@
+//go:build stores
+
+package servicetest
+
+// Shared tells whether New uses PostgreSQL.
+const Shared = true
