@@ -1,4 +1,4 @@
-// Package browser_test drives the status page of real nodes in Chromium. It is a
+// Package browser_test drives the pages of real nodes and services in Chromium. It is a
 // module of its own, which keeps chromedp from the SDK's users.
 package browser_test
 
@@ -64,7 +64,8 @@ func open(ctx context.Context, t *testing.T, origin string, options ...chromedp.
 			t.Error("no request was seen")
 		}
 		for _, request := range p.requests {
-			if hostOf(request) != hostOf(origin) {
+			// Chromium draws the icon of a date field from a data URL.
+			if !strings.HasPrefix(request, "data:") && hostOf(request) != hostOf(origin) {
 				t.Errorf("the page asked for %s", request)
 			}
 		}
@@ -79,7 +80,7 @@ func open(ctx context.Context, t *testing.T, origin string, options ...chromedp.
 }
 
 func hostOf(address string) string {
-	parsed, err := url.Parse(address)
+	parsed, err := url.Parse(strings.TrimPrefix(address, "blob:"))
 	if err != nil {
 		return address
 	}
