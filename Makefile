@@ -1,5 +1,6 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
-IMAGE ?= allot:local
+PROGRAM ?= allot
+IMAGE ?= $(PROGRAM):local
 DIST ?= dist
 MODULES = $(dir $(shell find . -name go.mod -not -path '*/testdata/*' -not -path './.*'))
 LDFLAGS = -X github.com/allot-ids/allot/internal/version.release=$(VERSION)
@@ -19,11 +20,11 @@ help: ## List the targets
 build: ## Build allot and the services, in bin/
 	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
 
-image: ## Build the container image, named IMAGE (allot:local)
+image: ## Build the container image of PROGRAM (allot), named IMAGE (PROGRAM:local)
 	@mkdir -p bin/image/data
-	CGO_ENABLED=0 GOOS=linux go build -trimpath -ldflags '-s -w $(LDFLAGS)' -o bin/image/allot ./cmd/allot
-	@chmod 755 bin/image/allot
-	docker build --force-rm $(if $(GOARCH),--platform linux/$(GOARCH)) -f deploy/Dockerfile -t '$(IMAGE)' .
+	CGO_ENABLED=0 GOOS=linux go build -trimpath -ldflags '-s -w $(LDFLAGS)' -o bin/image/$(PROGRAM) ./cmd/$(PROGRAM)
+	@chmod 755 bin/image/$(PROGRAM)
+	docker build --force-rm $(if $(GOARCH),--platform linux/$(GOARCH)) -f $(firstword $(wildcard deploy/$(PROGRAM)/Dockerfile) deploy/Dockerfile) -t '$(IMAGE)' .
 
 dist: ## Build the release archives and their checksums, in DIST (dist)
 	@deploy/dist.sh '$(DIST)' '$(or $(VERSION),devel)' '$(LDFLAGS)'

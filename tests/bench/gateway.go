@@ -7,9 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
 	"os/exec"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -20,7 +18,6 @@ import (
 const (
 	gatewayName   = "allot gateway"
 	volatileName  = "Redis, no persistence"
-	constantName  = "net/http, a constant"
 	connections   = 50
 	pipelineDepth = 16
 )
@@ -114,44 +111,15 @@ func benchHTTP(ctx context.Context, s *stage, gateway string) error {
 	if err != nil {
 		return err
 	}
-	self, selfErr := os.Executable()
-	dir, address, err := s.place("constant")
-	if err := errors.Join(selfErr, err); err != nil {
+	peer, err := s.constant(ctx)
+	if err != nil {
 		return err
 	}
-	if _, err := s.launch(dir, exec.Command(self, "-serve-constant", address)); err != nil {
-		return err
-	}
-	peer := "http://" + address + "/v1/ids/ids"
-	if err := awaitURL(ctx, peer); err != nil {
-		return err
-	}
-	result, err := s.hold(ctx, "HTTP by wrk", wrk(gatewayName, tool, gateway), wrk(constantName, tool, peer))
+	result, err := s.hold(ctx, "HTTP by wrk", wrk(gatewayName, tool, gateway, *turnTime), wrk(constantName, tool, peer+"/v1/ids/ids", *turnTime))
 	if err == nil {
 		s.atLeast("Gateway HTTP, times a constant", result.ratio(gatewayName, constantName), 0.85)
 	}
 	return err
-}
-
-var wrkReport = regexp.MustCompile(`(?s)50%\s+(\S+).*99%\s+(\S+).*Requests/sec:\s+(\S+)`)
-
-func wrk(name, tool, url string) entrant {
-	return entrant{name, func(ctx context.Context) (sample, error) {
-		out, err := output(exec.CommandContext(ctx, tool, "--latency", "-t1", fmt.Sprint("-c", connections), fmt.Sprintf("-d%.0fs", max(turnTime.Seconds(), 1)), url))
-		found := wrkReport.FindStringSubmatch(out)
-		if err != nil || found == nil || strings.Contains(out, "Non-2xx") || strings.Contains(out, "Socket errors") {
-			return sample{}, errors.Join(err, errors.New("wrk met errors:\n"+out))
-		}
-		p50, err50 := time.ParseDuration(found[1])
-		p99, err99 := time.ParseDuration(found[2])
-		rate, err := strconv.ParseFloat(found[3], 64)
-		return sample{rate, p50, p99}, errors.Join(err50, err99, err)
-	}}
-}
-
-func serveConstant(address string) error {
-	body := []byte("1234567\n")
-	return http.ListenAndServe(address, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(body) }))
 }
 
 func awaitURL(ctx context.Context, url string) error {

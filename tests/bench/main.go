@@ -21,7 +21,7 @@ import (
 var (
 	rounds    = flag.Int("rounds", 5, "how many turns each entrant gets")
 	turnTime  = flag.Duration("time", time.Second, "how long a turn lasts")
-	only      = flag.String("only", "", "the parts to run, with commas between (default: all)")
+	only      = flag.String("only", "", "the parts to run, with commas between (default: all of allot's own)")
 	chartFile = flag.String("chart", "", "draw the rates into this SVG `file`")
 	constant  = flag.String("serve-constant", "", "be the constant HTTP handler, at this `address`")
 )
@@ -36,6 +36,9 @@ var parts = []part{
 	{"memory", benchMemory}, {"grants", benchGrants}, {"ordered", benchOrdered},
 	{"gateway", benchGateway}, {"failover", benchFailover}, {"scale", benchScale},
 }
+
+// serviceParts run only when they are named, since each takes as long as all of the others.
+var serviceParts = []part{{"shortener", benchShortener}}
 
 func main() {
 	flag.Parse()
@@ -89,12 +92,13 @@ func chooseParts() (chosen []part, err error) {
 	if *only == "" {
 		return parts, nil
 	}
+	known := slices.Concat(parts, serviceParts)
 	for name := range strings.SplitSeq(*only, ",") {
-		i := slices.IndexFunc(parts, func(p part) bool { return p.name == name })
+		i := slices.IndexFunc(known, func(p part) bool { return p.name == name })
 		if i < 0 {
-			return nil, fmt.Errorf("no part is called %q: use memory, grants, ordered, gateway, failover or scale", name)
+			return nil, fmt.Errorf("no part is called %q: use memory, grants, ordered, gateway, failover, scale or shortener", name)
 		}
-		chosen = append(chosen, parts[i])
+		chosen = append(chosen, known[i])
 	}
 	return chosen, nil
 }

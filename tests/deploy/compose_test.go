@@ -75,13 +75,18 @@ func testCompose(s shell, image string) {
 	}
 }
 
-func startProject(s shell, image string) project {
+func newProject(s shell, file string) project {
 	name := uniqueName()
 	p := project{shell: s, command: []string{"docker", "compose"}, network: name + "_default", ports: map[string]string{}}
 	if _, err := s.try("docker", "compose", "version"); err != nil {
 		p.command = []string{"docker-compose"}
 	}
-	p.command = append(p.command, "-p", name, "-f", root+"/deploy/compose.yaml")
+	p.command = append(p.command, "-p", name, "-f", root+file)
+	return p
+}
+
+func startProject(s shell, image string) project {
+	p := newProject(s, "/deploy/compose.yaml")
 	p.env = []string{"ALLOT_IMAGE=" + image}
 	for service, variable := range map[string]string{"n1": "N1", "n2": "N2", "n3": "N3", "gateway": "HTTP", "redis": "REDIS"} {
 		p.ports[service] = s.freePort()

@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -25,6 +26,8 @@ const (
 	// patience only turns a hang into a report.
 	patience = 90 * time.Second
 )
+
+var ownVariable = regexp.MustCompile(`^(ALLOT|SHORTENER|COMPOSE)_`)
 
 var must = clustertest.Must
 
@@ -40,7 +43,7 @@ func (s shell) try(words ...string) (string, error) {
 	cmd := exec.Command(words[0], words[1:]...)
 	// A developer's own variables may name a cluster or a Compose project that matters.
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return strings.HasPrefix(variable, "ALLOT_") || strings.HasPrefix(variable, "COMPOSE_")
+		return ownVariable.MatchString(variable)
 	}), s.env...)
 	var stderr bytes.Buffer
 	cmd.Dir, cmd.Stderr = s.dir, &stderr
@@ -95,26 +98,38 @@ func uniqueName() string { return "allot-test-" + strings.ToLower(rand.Text()[:8
 func (s shell) checkVariables(image, subcommand, settings string, alsoAllowed ...string) {
 	s.Helper()
 	help := s.run("docker", "run", "--rm", "--network", "none", image, subcommand, "--help")
-	variables := regexp.MustCompile(`ALLOT_(\w+)=`).FindAllStringSubmatch(settings, -1)
+	_, usage, _ := strings.Cut(help, "Usage:")
+	program := strings.Fields(usage)[0]
+	variables := regexp.MustCompile(strings.ToUpper(program) + `_(\w+)=`).FindAllStringSubmatch(settings, -1)
 	if len(variables) == 0 {
-		s.Errorf("no variable for allot %s in:\n%s", subcommand, settings)
+		s.Errorf("no variable for %s %s in:\n%s", program, subcommand, settings)
 	}
 	for _, variable := range variables {
 		flag := "--" + strings.ToLower(strings.ReplaceAll(variable[1], "_", "-"))
 		if !slices.Contains(strings.Fields(help), flag) && !slices.Contains(alsoAllowed, flag) {
-			s.Errorf("ALLOT_%s is set, but allot %s has no %s", variable[1], subcommand, flag)
+			s.Errorf("%s is set, but %s %s has no %s", variable[0], program, subcommand, flag)
 		}
 	}
 }
 
-func TestImage(t *testing.T) {
-	t.Parallel()
-	s, image := shell{T: t}, uniqueName()
-	s.run("make", "-C", root, "image", "IMAGE="+image)
+// building keeps a binary from changing while Docker reads the directory that all are staged in.
+var building sync.Mutex
+
+func (s shell) image(program string) string {
+	building.Lock()
+	defer building.Unlock()
+	image := uniqueName()
+	s.run("make", "-C", root, "image", "PROGRAM="+program, "IMAGE="+image)
 	s.undo("docker", "rmi", image)
 	if user := s.run("docker", "inspect", "-f", "{{.Config.User}}", image); user != "65532:65532" {
-		t.Errorf("the image runs as %q", user)
+		s.Errorf("the image runs as %q", user)
 	}
+	return image
+}
+
+func TestImage(t *testing.T) {
+	t.Parallel()
+	image := shell{T: t}.image("allot")
 	for name, test := range map[string]func(shell, string){
 		"ComposeIssuesNoIDTwiceThroughFaults": testCompose,
 		"KubernetesPodsFormASecuredCluster":   testPods,

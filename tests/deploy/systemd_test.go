@@ -10,17 +10,22 @@ import (
 
 const unitFile = root + "/deploy/systemd/allot.service"
 
-func TestSystemdUnitIsValidAndHardened(t *testing.T) {
-	s := shell{T: t}
-	// verify insists that the program exists, and allot is not installed.
+func TestSystemdUnitsAreValidAndHardened(t *testing.T) {
+	checkUnit(shell{T: t}, unitFile, "allot.service", "/usr/local/bin/allot")
+	checkUnit(shell{T: t}, root+"/deploy/systemd/allot-app@.service", "allot-app@shortener.service", "/usr/local/bin/%i")
+}
+
+func checkUnit(s shell, file, name, program string) {
+	t := s.T
+	// verify insists that the program exists, and none is installed.
 	self, err := os.Executable()
 	must(t, err)
-	unit := filepath.Join(t.TempDir(), "allot.service")
-	must(t, os.WriteFile(unit, []byte(strings.Replace(s.read(unitFile), "/usr/local/bin/allot", self, 1)), 0o644))
+	unit := filepath.Join(t.TempDir(), name)
+	must(t, os.WriteFile(unit, []byte(strings.Replace(s.read(file), program, self, 1)), 0o644))
 
 	// A misspelt setting is only a warning, so any word about the unit is a failure.
 	output, err := exec.Command("systemd-analyze", "verify", unit).CombinedOutput()
-	if err != nil || strings.Contains(string(output), "allot.service") {
+	if err != nil || strings.Contains(string(output), name) {
 		t.Errorf("systemd-analyze verify: %v\n%s", err, output)
 	}
 	report := s.run("systemd-analyze", "security", "--offline=true", "--threshold=15", unit)
