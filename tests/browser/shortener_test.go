@@ -44,9 +44,9 @@ func startShortener(t *testing.T, flags ...string) shortener {
 	return shortener{site.Start(flags...).Client, site}
 }
 
-func (s shortener) open(fragment string) *tab {
+func (s shortener) open() *tab {
 	s.site.Helper()
-	return open(s.site.Ctx, s.site.T, s.URL+"/"+fragment)
+	return open(s.site.Ctx, s.site.T, s.URL)
 }
 
 func (s shortener) create(link fields) {
@@ -118,7 +118,7 @@ func exactly(text string) string { return "^" + regexp.QuoteMeta(text) + "$" }
 
 func TestShortenerPageShortensAndCopiesByKeyboardAlone(t *testing.T) {
 	s := startShortener(t)
-	p := s.open("")
+	p := s.open()
 	_, err := chromedp.CallBrowser(p.ctx, browser.SetPermission, browser.SetPermissionParams{
 		Permission: &browser.PermissionDescriptor{Name: "clipboard-read"}, Setting: "granted",
 	})
@@ -148,7 +148,7 @@ func TestShortenerPageShortensAndCopiesByKeyboardAlone(t *testing.T) {
 func TestShortenerPageSendsTheOptionsAndShowsRefusalsInTheServersWords(t *testing.T) {
 	s := startShortener(t)
 	s.create(fields{"longUrl": "https://example.com/first", "alias": "taken"})
-	p := s.open("")
+	p := s.open()
 	p.expectFailedRequests()
 	_, err := chromedp.Call(p.ctx, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: "Asia/Tokyo"})
 	must(t, err)
@@ -182,7 +182,7 @@ func TestShortenerPageShowsAndDownloadsAQRCodeOfTheShortURL(t *testing.T) {
 	s := startShortener(t, "--base-url", "https://go.example.com")
 	s.create(fields{"longUrl": "https://example.com/menu", "alias": "menu"})
 	key := s.addKey("ops", "--admin")
-	p := s.open("")
+	p := s.open()
 	p.expectFailedRequests()
 	downloads := t.TempDir()
 	_, err := chromedp.CallBrowser(p.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: downloads})
@@ -225,7 +225,7 @@ func TestShortenerPageTurnsPagesAndLeavesOneThatADeleteEmpties(t *testing.T) {
 	for i := range 41 {
 		s.create(fields{"longUrl": "https://example.com/", "alias": fmt.Sprintf("n%02d", i)})
 	}
-	p := s.open("")
+	p := s.open()
 	const view = "#links li:is(:first-child, :last-child) .short, #page-number, #pages :enabled"
 	p.shows(view, `/n40 \S+/n21 Page 1 Older$`)
 	p.click("#older")
@@ -257,7 +257,7 @@ func TestShortenerPageTurnsPagesAndLeavesOneThatADeleteEmpties(t *testing.T) {
 func TestShortenerPageEditsOnlyWhatWasChanged(t *testing.T) {
 	s := startShortener(t)
 	s.create(fields{"longUrl": "https://example.com/old", "alias": "doc", "title": "Draft", "expiresAt": "2099-01-01T10:20:33Z"})
-	p := s.open("")
+	p := s.open()
 	p.expectFailedRequests()
 	p.click("#links [data-action=edit]")
 	p.shows("dialog input, dialog select", `^https://example.com/old Draft 2099-01-0\dT\S+ 302$`)
@@ -282,7 +282,7 @@ func TestShortenerPageEditsOnlyWhatWasChanged(t *testing.T) {
 func TestShortenerPageChartsRealClicks(t *testing.T) {
 	s := startShortener(t)
 	s.create(fields{"longUrl": "https://example.com/launch", "alias": "launch"})
-	p := s.open("")
+	p := s.open()
 	p.click("#links [data-action=stats]")
 	p.shows("#clicks, #stats .note", "^Clicks 0 No clicks")
 
@@ -332,7 +332,7 @@ func TestShortenerPageAsksForAKeyKeepsItForTheTabAndForgetsIt(t *testing.T) {
 	s := startShortener(t)
 	key, spare := s.addKey("ann"), s.addKey("bob")
 	s.As(key).Do(http.MethodPost, "/api/v1/create", fields{"longUrl": "https://example.com/anns"}).Want(http.StatusCreated)
-	p := s.open("")
+	p := s.open()
 	p.expectFailedRequests()
 	p.shows("dialog h2, dialog .problem", "^Enter your API key$")
 	p.do(chromedp.KeyEvent(kb.Escape))
@@ -364,7 +364,7 @@ func TestShortenerPageKeepsHostileTitlesAndReferrersAsText(t *testing.T) {
 	s.create(fields{"longUrl": "https://example.com/", "alias": "odd", "title": title})
 	s.visit("odd", firefoxOnLinux, "https://"+referrer+"/")
 	s.awaitVisits("odd", 1)
-	p := s.open("")
+	p := s.open()
 	p.shows("#links .title", exactly(title))
 	p.click("#links [data-action=stats]")
 	p.shows("#link .title", exactly(title))

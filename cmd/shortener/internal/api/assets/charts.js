@@ -89,5 +89,5 @@ export function ranking(id, title, points) {
     row.style.setProperty("--share", `${100 * count / sum}%`);
     return row;
   });
-  return html("div", { id, class: "card padded ranking" }, html("h3", { class: "heading" }, title), html("ol", {}, ...rows));
+  return html("div", { id, class: "card padded wide ranking" }, html("h3", { class: "heading" }, title), html("ol", {}, ...rows));
 }
