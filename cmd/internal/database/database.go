@@ -7,6 +7,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"time"
 
@@ -61,6 +62,11 @@ func Open(ctx context.Context, config Config) (_ *DB, err error) {
 	if config.URL != "" {
 		db.engine, err = openPostgres(ctx, config.URL)
 	} else {
+		var turn io.Closer
+		if turn, err = awaitTurn(ctx, config); err != nil {
+			return nil, err
+		}
+		defer turn.Close()
 		db.engine, err = openSQLite(ctx, config)
 	}
 	if err != nil {
@@ -118,6 +124,9 @@ func (db *DB) guard(ctx context.Context, call func(context.Context) error) error
 	_, err := db.breaker.Execute(func() (none struct{}, _ error) { return none, call(ctx) })
 	if errors.Is(err, gobreaker.ErrOpenState) || errors.Is(err, gobreaker.ErrTooManyRequests) {
 		return failure(err)
+	}
+	if p, shared := db.engine.(*postgres); shared && errors.Is(err, ErrUnavailable) && ctx.Err() != nil {
+		p.dropIdle()
 	}
 	return err
 }

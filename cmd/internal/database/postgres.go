@@ -49,7 +49,7 @@ func (p *postgres) pool() *sql.DB { return p.db }
 func (p *postgres) reader(ctx context.Context) Conn { return Conn{ctx, p.db, true} }
 
 func (p *postgres) transact(ctx context.Context, write func(Conn) error) error {
-	tx, err := p.db.BeginTx(ctx, nil)
+	tx, err := p.db.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted}) // a statement after a Lock must see what it waited for
 	if err != nil {
 		return failure(err)
 	}
@@ -58,6 +58,13 @@ func (p *postgres) transact(ctx context.Context, write func(Conn) error) error {
 		return err
 	}
 	return failure(tx.Commit())
+}
+
+// dropIdle follows a timeout. If the host has gone silent, each idle connection would cost
+// another, long after a standby has taken over.
+func (p *postgres) dropIdle() {
+	p.db.SetMaxIdleConns(0)
+	p.db.SetMaxIdleConns(postgresConns)
 }
 
 func (p *postgres) close() error { return p.db.Close() }

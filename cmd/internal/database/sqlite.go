@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
 	_ "modernc.org/sqlite" // the driver
@@ -29,16 +30,28 @@ type sqlite struct {
 	lock    *flock.Flock
 }
 
-func openSQLite(ctx context.Context, config Config) (_ *sqlite, err error) {
-	path, err := filepath.Abs(filepath.Join(config.Dir, config.Service+".db"))
-	if err != nil {
-		return nil, err
-	}
-	if _, err := os.Stat(path); err != nil && config.MustExist {
+func (c Config) file() string { return filepath.Join(c.Dir, c.Service+".db") }
+
+// awaitTurn makes the directory, and waits until no other process is opening its database,
+// since two would run the same migration.
+func awaitTurn(ctx context.Context, config Config) (*flock.Flock, error) {
+	if _, err := os.Stat(config.file()); err != nil && config.MustExist {
 		return nil, fmt.Errorf("%s holds no database of %s; give the --data or --database that it serves from", config.Dir, config.Service)
 	}
 	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
 		return nil, fmt.Errorf("the data directory: %w", err)
+	}
+	turn := flock.New(config.file() + ".opening")
+	if _, err := turn.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return nil, fmt.Errorf("the data directory: %w", err)
+	}
+	return turn, nil
+}
+
+func openSQLite(ctx context.Context, config Config) (_ *sqlite, err error) {
+	path, err := filepath.Abs(config.file())
+	if err != nil {
+		return nil, err
 	}
 	s := &sqlite{lock: flock.New(path + ".lock")}
 	if config.Own {
