@@ -8,8 +8,6 @@ import (
 
 	"github.com/bits-and-blooms/bloom/v3"
 	"github.com/maypok86/otter/v2"
-
-	"github.com/allot-ids/allot/cmd/shortener/internal/store"
 )
 
 const (
@@ -68,7 +66,9 @@ func (a *absent) remove(code string) {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.room--
+	if a.filter == nil || !a.filter.TestString(code) { // a reused code takes no more room
+		a.room--
+	}
 	for _, filter := range []*bloom.BloomFilter{a.filter, a.next} {
 		if filter != nil {
 			filter.AddString(code)
@@ -77,7 +77,7 @@ func (a *absent) remove(code string) {
 	a.negatives.Invalidate(code)
 }
 
-func (a *absent) rebuildIfFull(ctx context.Context, s store.Store) error {
+func (a *absent) rebuildIfFull(ctx context.Context, s Store) error {
 	var room int
 	a.locked(func() { room = a.room })
 	if room > 0 {

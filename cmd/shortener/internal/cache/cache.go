@@ -37,9 +37,19 @@ type Entry struct {
 
 func entryOf(l link.Link) Entry { return Entry{link.Location(l.URL), l.ExpiresAt, l.Redirect} }
 
+// Store is what a Cache reads of a store.Store.
+type Store interface {
+	Shared() bool
+	Get(ctx context.Context, code string) (link.Link, error)
+	Revision(context.Context) (int64, error)
+	Edits(ctx context.Context, after int64, limit int, report func(code string, revision int64)) (int, error)
+	Count(context.Context) (uint, error)
+	Codes(ctx context.Context, visit func(string)) error
+}
+
 // Cache is one instance's. Entries do not age, so they outlast a failure of the store.
 type Cache struct {
-	store   store.Store
+	store   Store
 	entries *otter.Cache[string, Entry]
 	edits   edits
 	absent  *absent // nil where others write to the store too
@@ -53,7 +63,7 @@ type Cache struct {
 }
 
 // New returns a cache of about that many bytes. It needs Run.
-func New(ctx context.Context, s store.Store, bytes uint64, redis *Redis, metrics prometheus.Registerer, log *slog.Logger) (*Cache, error) {
+func New(ctx context.Context, s Store, bytes uint64, redis *Redis, metrics prometheus.Registerer, log *slog.Logger) (*Cache, error) {
 	c := &Cache{
 		store: s, redis: redis, log: log, turns: make(chan struct{}, maxReads),
 		entries: otter.Must(&otter.Options[string, Entry]{
