@@ -29,6 +29,7 @@ type Server struct {
 	crash   syscall.Signal
 	process *os.Process
 	ended   chan struct{}
+	frozen  []int
 }
 
 func newServer(t testing.TB) *Server {
@@ -73,6 +74,7 @@ func (s *Server) Start() {
 func (s *Server) Kill() {
 	if s.process != nil {
 		_ = s.process.Signal(s.crash) // it fails only if the process has ended
+		s.Thaw()
 		<-s.ended
 		s.process = nil
 	}
