@@ -104,9 +104,10 @@ func (r *Reader) checkHeader() error {
 	return nil
 }
 
+// fold keeps separators, or "url;;" would pass for the one column of a file with commas.
 func fold(header string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(separators, r) {
 			return unicode.ToLower(r)
 		}
 		return -1

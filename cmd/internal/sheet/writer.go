@@ -1,7 +1,7 @@
 package sheet
 
 import (
-	"encoding/csv"
+	"bufio"
 	"io"
 	"regexp"
 	"strings"
@@ -9,28 +9,36 @@ import (
 
 // formula matches a cell that a spreadsheet would compute. It also matches one with
 // apostrophes before that, so that adding one can be undone.
-var formula = regexp.MustCompile(`^'*[\s\p{Z}]*[-=+@＝＋－＠]`)
+var formula = regexp.MustCompile(`^'*[\p{Cc}\p{Z}]*[-=+@＝＋－＠]`)
 
 // Writer writes cells that a spreadsheet takes as text, and a Reader as they were.
-type Writer struct{ csv *csv.Writer }
+type Writer struct{ out *bufio.Writer }
 
 // NewWriter returns a Writer, which must be flushed.
-func NewWriter(w io.Writer) Writer { return Writer{csv.NewWriter(w)} }
+func NewWriter(w io.Writer) Writer { return Writer{bufio.NewWriter(w)} }
 
 // Write writes a row. It changes cells.
 func (w Writer) Write(cells ...string) error {
 	for i, cell := range cells {
-		if formula.MatchString(cell) {
-			cells[i] = "'" + cell
-		}
+		cells[i] = escape(cell)
 	}
-	return w.csv.Write(cells)
+	_, err := w.out.WriteString(strings.Join(cells, ",") + "\n")
+	return err
 }
 
 // Flush writes what is buffered.
-func (w Writer) Flush() error {
-	w.csv.Flush()
-	return w.csv.Error()
+func (w Writer) Flush() error { return w.out.Flush() }
+
+// escape quotes a cell that holds any separator, where encoding/csv minds only its own. A
+// spreadsheet that splits at semicolons and tabs too would find a formula in "a;=b".
+func escape(cell string) string {
+	if formula.MatchString(cell) {
+		cell = "'" + cell
+	}
+	if strings.ContainsAny(cell, separators+"\"\r\n") || cell != strings.TrimSpace(cell) {
+		return `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
+	}
+	return cell
 }
 
 func unescape(cell string) string {
