@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/allot-ids/allot/cmd/internal/sheet"
@@ -30,7 +29,7 @@ const (
 
 // columns have the shortener's own header first, and then those of Shlink, YOURLS and Dub.
 var columns = []sheet.Column{
-	codeColumn:     {Headers: []string{"code", "shortCode", "keyword", "Short link", "shortUrl", "alias", "slug"}},
+	codeColumn:     {Headers: []string{"code", "shortCode", "keyword", "Short link", "shortUrl", "alias", "slug", "key"}},
 	urlColumn:      {Headers: []string{"longUrl", "Destination URL", "url"}, Required: true},
 	titleColumn:    {Headers: []string{"title"}},
 	redirectColumn: {Headers: []string{"redirect"}},
@@ -80,7 +79,11 @@ func parseRow(cells []string, own link.Site) (l link.Link, err error) {
 		return l, err
 	}
 	if status := cell(redirectColumn); status != "" {
-		l.Redirect, _ = strconv.Atoi(status) // 0 is refused below
+		// A column of numbers may be saved as 302.0. What is no number gives 0, which is refused below.
+		number, _ := strconv.ParseFloat(status, 64)
+		if l.Redirect = int(number); float64(l.Redirect) != number {
+			l.Redirect = 0
+		}
 	}
 	return l, cmp.Or(link.CheckRedirect(l.Redirect), link.CheckTitle(l.Title), web.CheckText("owner", l.Owner, 64))
 }
@@ -102,18 +105,4 @@ func oneLine(r rune) rune {
 		return ' '
 	}
 	return r
-}
-
-// parseTime takes only forms that start with the year, since 01/02/2024 is two days. Without a zone it is UTC.
-func parseTime(field, text string) (web.Time, error) {
-	if text == "" {
-		return 0, nil
-	}
-	spelt := strings.Replace(strings.ReplaceAll(text, "/", "-"), " ", "T", 1)
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-1-2T15:04:05", "2006-1-2T15:04", "2006-1-2"} {
-		if at, err := time.Parse(layout, spelt); err == nil && at.UTC().Year() <= 9999 {
-			return web.Time(max(at.UnixMilli(), 1)), nil
-		}
-	}
-	return 0, web.Invalid(field, "must be a time such as 2030-01-31T12:00:00Z or 2030-01-31 12:00, not %.40q", text)
 }

@@ -62,6 +62,8 @@ func (im *Import) Run(ctx context.Context, from io.Reader) error {
 		return err
 	}
 	if len(uncoded) > 0 {
+		// Under a header that is not known, codes would otherwise be replaced without a word.
+		im.Report.Note(uncoded[0].line, fmt.Sprintf("the first of %d rows without a code, which get new ones; to keep codes, call their column code", len(uncoded)))
 		if err := im.WithMint(func(mint *store.Mint) error { return im.mint(ctx, mint, uncoded) }); err != nil {
 			return fmt.Errorf("line %d has no code, and so needs a new one: %w", uncoded[0].line, err)
 		}
@@ -76,7 +78,7 @@ func (im *Import) parse(read sheet.Row) (row, error) {
 	l, err := parseRow(read.Cells, im.Site)
 	if created := strings.TrimSpace(read.Cells[createdColumn]); err == nil && l.CreatedAt == 0 && created != "" && !im.undated {
 		im.undated = true
-		im.Report.Note(read.Line, fmt.Sprintf("the date %.40q does not start with its year, so this link and others like it count as made now", created))
+		im.Report.Note(read.Line, fmt.Sprintf("the date %.40q is unclear, so this link and others like it count as made now; 2030-01-31 12:00 would be read", created))
 	}
 	l.CreatedAt = cmp.Or(l.CreatedAt, web.Now())
 	return row{read.Line, l}, err
