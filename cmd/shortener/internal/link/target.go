@@ -22,6 +22,9 @@ var targetForm = regexp.MustCompile(`^((?i:https?)://)(\[[^\]/?#\\@]*\]|[^/?#\\@
 // That becomes what a browser makes of it. own are the addresses of the shortener.
 func Target(given string, own ...Site) (string, error) {
 	given = strings.TrimSpace(given)
+	if given == "" {
+		return "", web.Invalid("longUrl", "is required")
+	}
 	if len(given) > maxTargetBytes {
 		return "", web.Invalid("longUrl", "may have at most %d bytes", maxTargetBytes)
 	}
@@ -84,7 +87,7 @@ func ParseSite(base string) (Site, error) {
 }
 
 func (s Site) holds(u *whatwg.Url) bool {
-	return hostOf(u) == s.host && portOf(u) == s.port && strings.HasPrefix(u.Pathname()+"/", s.path+"/")
+	return s != Site{} && hostOf(u) == s.host && portOf(u) == s.port && strings.HasPrefix(u.Pathname()+"/", s.path+"/")
 }
 
 func hostOf(u *whatwg.Url) string {
