@@ -28,7 +28,10 @@ func awaitListStatus(s *servicetest.Site, c servicetest.Client, status int) (rep
 func wantNowhereStored(s *servicetest.Site, text string) {
 	s.Helper()
 	if servicetest.Shared {
-		s.Must(s.Postgres.Exec(s.Ctx, `DO $$ BEGIN ASSERT strpos(schema_to_xml('public', true, false, '')::text, '`+text+`') = 0, '`+text+` is stored'; END $$`))
+		s.Must(s.Postgres.Exec(s.Ctx, `DO $$ DECLARE dump text := database_to_xml(true, false, ''); BEGIN
+			ASSERT strpos(dump, 'https://example.com/') > 0, 'the dump lacks the links';
+			ASSERT strpos(dump, '`+text+`') = 0, '`+text+` is stored';
+		END $$`))
 		return
 	}
 	s.Must(filepath.WalkDir(s.Dir, func(path string, entry fs.DirEntry, err error) error {
