@@ -17,7 +17,7 @@ func TestDecodeSaysWhatIsWrongWithABody(t *testing.T) {
 		`{"name": "a"}`:                     "",
 		"\uFEFF" + `{"name": "a"}` + "\r\n": "",
 		`{"name": 1}`:                       "name cannot be a JSON number",
-		`{"nmae": "a"}`:                     "nmae is not a field",
+		`{"size": "a"}`:                     "size is not a field",
 		`{name: "a"}`:                       `not JSON near "{n"`,
 		`{"name": "a"}}`:                    "nothing after it",
 		"{\"name\": \"\xe9\"}":              "UTF-8",

@@ -9,7 +9,7 @@ import (
 )
 
 var acceptedTargets = map[string]string{
-	" https://example.com/a\n":     "https://example.com/a",
+	"\thttps://example.com/a \n":   "https://example.com/a",
 	"HTTPS://Example.COM:443?a+b#": "HTTPS://Example.COM:443?a+b#",
 	`https://example.com/a\b@c/%`:  `https://example.com/a\b@c/%`,
 	"https://[2001:db8::1]:8443/":  "https://[2001:db8::1]:8443/",
