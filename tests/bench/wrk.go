@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-var wrkReport = regexp.MustCompile(`(?s)50%\s+(\S+).*99%\s+(\S+).*Requests/sec:\s+(\S+)`)
+var wrkReport = regexp.MustCompile(`(?s) 50%\s+(\S+).* 99%\s+(\S+).*Requests/sec:\s+(\S+)`)
 
 // wrk is an entrant whose turns last that long. The options go before the URL.
 func wrk(name, tool, url string, length time.Duration, options ...string) entrant {

@@ -44,12 +44,12 @@ func TestSilentPrimaryCostsOneTimeoutAndNotOneForEachConnection(t *testing.T) {
 	s := newSite(t)
 	standby := s.Postgres.StartStandby()
 	i := s.Start("--redis", "", "--database", stores.PostgresURL(standby.Address+","+s.Postgres.Address))
-	s.Await(func() error { // a burst leaves connections idle
+	s.Await(func() error { // a burst leaves idle all 12 connections that may write
 		atOnce(s, 24, func(int) error {
 			_, err := i.Try(http.MethodPost, "/api/v1/create", object{"longUrl": "https://example.com/burst"})
 			return err
 		})
-		return s.Postgres.Exec(s.Ctx, `DO $$ BEGIN ASSERT (SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'client backend') > 16; END $$`)
+		return s.Postgres.Exec(s.Ctx, `DO $$ BEGIN ASSERT (SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'client backend') > 12; END $$`)
 	})
 
 	s.Postgres.Freeze()
@@ -95,4 +95,22 @@ func TestRedisClusterSharesTheCacheAndMayLoseAMaster(t *testing.T) {
 	made := newReceipts(s)
 	made.add(maker.Client, 20)
 	made.wantAllAt(reader.Client)
+}
+
+func TestLinksAreReadWhileWritesWaitForALostStandby(t *testing.T) {
+	s := newSite(t)
+	standby := s.Postgres.StartStandby()
+	maker, i := s.Start("--redis", ""), s.Start("--redis", "")
+	code := shorten(maker.Client, "https://example.com/uncached")
+
+	standby.Kill()
+	atOnce(s, 30, func(int) error {
+		reply, err := i.Try(http.MethodPost, "/api/v1/create", object{"longUrl": "https://example.com/held"})
+		if err == nil && reply.Status != http.StatusServiceUnavailable {
+			err = fmt.Errorf("a create without its standby got %d", reply.Status)
+		}
+		return err
+	})
+
+	s.Must(leads(i.Client, code, "https://example.com/uncached"))
 }

@@ -9,16 +9,8 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"time"
 
 	"github.com/sony/gobreaker/v2"
-)
-
-const (
-	timeout = 3 * time.Second
-	// After tripAfter failures in a row, calls fail at once, and one is let through each retryAfter.
-	tripAfter  = 5
-	retryAfter = time.Second
 )
 
 var (
@@ -45,7 +37,9 @@ type Config struct {
 // DB is an open database. It is safe for concurrent use.
 type DB struct {
 	engine
-	breaker *gobreaker.CircuitBreaker[struct{}]
+	// A database that is full, or waits for its standby, can still be read.
+	reads, writes breaker
+	scans         turns
 }
 
 type engine interface {
@@ -58,7 +52,7 @@ type engine interface {
 
 // Open opens a database and brings its schema up to date.
 func Open(ctx context.Context, config Config) (_ *DB, err error) {
-	db := new(DB)
+	db := &DB{reads: newBreaker("reads", config.Log), writes: newBreaker("writes", config.Log), scans: make(turns, maxScans)}
 	if config.URL != "" {
 		db.engine, err = openPostgres(ctx, config.URL)
 	} else {
@@ -72,18 +66,6 @@ func Open(ctx context.Context, config Config) (_ *DB, err error) {
 	if err != nil {
 		return nil, err
 	}
-	db.breaker = gobreaker.NewCircuitBreaker[struct{}](gobreaker.Settings{
-		Timeout:      retryAfter,
-		ReadyToTrip:  func(counts gobreaker.Counts) bool { return counts.ConsecutiveFailures >= tripAfter },
-		IsSuccessful: func(err error) bool { return !errors.Is(err, ErrUnavailable) },
-		OnStateChange: func(_ string, from, to gobreaker.State) {
-			if from == gobreaker.StateClosed {
-				config.Log.Error("the database is failing: the circuit breaker is open")
-			} else if to == gobreaker.StateClosed {
-				config.Log.Info("the database is back")
-			}
-		},
-	})
 	if err := db.migrate(ctx, config.Service, config.Migrations); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
@@ -96,39 +78,35 @@ func (db *DB) Shared() bool {
 	return shared
 }
 
-// Failing tells whether the circuit breaker is open.
-func (db *DB) Failing() bool { return db.breaker.State() != gobreaker.StateClosed }
+// Failing tells whether a circuit breaker is open.
+func (db *DB) Failing() bool {
+	return db.reads.State() != gobreaker.StateClosed || db.writes.State() == gobreaker.StateOpen
+}
 
 // Read runs queries that take a moment. Each sees what was committed before it began.
 func (db *DB) Read(ctx context.Context, read func(Conn) error) error {
-	return db.guard(ctx, func(ctx context.Context) error { return read(db.reader(ctx)) })
+	return db.guard(ctx, db.reads, func(ctx context.Context) error { return read(db.reader(ctx)) })
 }
 
 // Scan is Read for queries that take as long as ctx allows. Their failures leave the breaker alone.
 func (db *DB) Scan(ctx context.Context, read func(Conn) error) error {
-	if db.Failing() {
+	if db.reads.State() == gobreaker.StateOpen {
 		return failure(gobreaker.ErrOpenState)
 	}
-	return read(db.reader(ctx))
+	return db.scans.inTurn(ctx, func() error { return read(db.reader(ctx)) })
 }
 
 // Write runs a transaction, which is durable when it returns nil. An error undoes it.
 func (db *DB) Write(ctx context.Context, write func(Conn) error) error {
-	return db.guard(ctx, func(ctx context.Context) error { return db.transact(ctx, write) })
+	return db.guard(ctx, db.writes, func(ctx context.Context) error { return db.transact(ctx, write) })
 }
 
-// guard ignores a caller that leaves, which would look like a failure of the database.
-func (db *DB) guard(ctx context.Context, call func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
-	defer cancel()
-	_, err := db.breaker.Execute(func() (none struct{}, _ error) { return none, call(ctx) })
-	if errors.Is(err, gobreaker.ErrOpenState) || errors.Is(err, gobreaker.ErrTooManyRequests) {
-		return failure(err)
+// BatchSize is how many statements fit the deadline of one Write, across a slow network too.
+func (db *DB) BatchSize() int {
+	if db.Shared() {
+		return 25
 	}
-	if p, shared := db.engine.(*postgres); shared && errors.Is(err, ErrUnavailable) && ctx.Err() != nil {
-		p.dropIdle()
-	}
-	return err
+	return 2500
 }
 
 // Close releases the database.

@@ -15,12 +15,16 @@ import (
 )
 
 const (
-	postgresConns = 24
+	postgresConns  = 24
+	postgresWrites = 12
 	// Two hosts can be silent, and a call still reach the third within its deadline.
 	connectTimeout = time.Second
 )
 
-type postgres struct{ db *sql.DB }
+type postgres struct {
+	db     *sql.DB
+	writes turns
+}
 
 func openPostgres(ctx context.Context, url string) (*postgres, error) {
 	if !strings.HasPrefix(url, "postgres://") && !strings.HasPrefix(url, "postgresql://") {
@@ -34,14 +38,18 @@ func openPostgres(ctx context.Context, url string) (*postgres, error) {
 	if config.ValidateConnect == nil {
 		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
 	}
-	db := stdlib.OpenDB(*config)
+	db := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+		// An instance that vanishes in a transaction would hold its locks for hours.
+		_, err := conn.Exec(ctx, `SET idle_in_transaction_session_timeout = '5s'`)
+		return err
+	}))
 	db.SetMaxOpenConns(postgresConns)
 	db.SetMaxIdleConns(postgresConns)
 	db.SetConnMaxLifetime(5 * time.Minute)
 	if err := db.PingContext(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("connecting to --database: %w", err), db.Close())
 	}
-	return &postgres{db}, nil
+	return &postgres{db, make(turns, postgresWrites)}, nil
 }
 
 func (p *postgres) pool() *sql.DB { return p.db }
@@ -49,6 +57,10 @@ func (p *postgres) pool() *sql.DB { return p.db }
 func (p *postgres) reader(ctx context.Context) Conn { return Conn{ctx, p.db, true} }
 
 func (p *postgres) transact(ctx context.Context, write func(Conn) error) error {
+	return p.writes.inTurn(ctx, func() error { return p.commit(ctx, write) })
+}
+
+func (p *postgres) commit(ctx context.Context, write func(Conn) error) error {
 	tx, err := p.db.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted}) // a statement after a Lock must see what it waited for
 	if err != nil {
 		return failure(err)

@@ -20,7 +20,7 @@ const (
 	sqliteReaders = 8
 	// Every commit is synced. The log is folded into the database each 16,000 pages, which is 64 MB.
 	sqliteOptions = "_txlock=immediate&_pragma=busy_timeout(3000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)" +
-		"&_pragma=wal_autocheckpoint(16000)&_pragma=journal_size_limit(134217728)"
+		"&_pragma=wal_autocheckpoint(16000)&_pragma=temp_store(MEMORY)&_pragma=journal_size_limit(134217728)"
 )
 
 type sqlite struct {

@@ -17,7 +17,7 @@ import (
 func Embed(ctx context.Context, dir string, log *slog.Logger) (*Allocator, error) {
 	node, err := server.Start(server.Config{Name: "embedded", DataDir: dir, Listen: "127.0.0.1:0"})
 	if err != nil {
-		return nil, fmt.Errorf("the embedded allocator: %w", err)
+		return nil, fmt.Errorf("the embedded allocator: %w; if %s is damaged, move it away, and IDs go on above those in the database", err, dir)
 	}
 	var a *Allocator
 	if err = initialise(ctx, node.Address()); err == nil {

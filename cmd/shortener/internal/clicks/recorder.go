@@ -45,6 +45,7 @@ type Recorder struct {
 	visitors *Visitors
 	log      *slog.Logger
 	outcomes *prometheus.CounterVec
+	waiting  prometheus.Gauge
 
 	mu    sync.Mutex
 	queue []Visit
@@ -60,6 +61,7 @@ func NewRecorder(s store.Store, visitors *Visitors, metrics prometheus.Registere
 		outcomes: promauto.With(metrics).NewCounterVec(prometheus.CounterOpts{
 			Name: "visits_total", Help: "Visits, by whether they were stored or dropped.",
 		}, []string{"outcome"}),
+		waiting: promauto.With(metrics).NewGauge(prometheus.GaugeOpts{Name: "visits_waiting", Help: "Visits that are yet to be stored."}),
 	}
 	r.count("stored", 0)
 	r.count("dropped", 0)
@@ -68,11 +70,13 @@ func NewRecorder(s store.Store, visitors *Visitors, metrics prometheus.Registere
 
 func (r *Recorder) count(outcome string, visits int64) {
 	r.outcomes.WithLabelValues(outcome).Add(float64(visits))
+	r.waiting.Sub(float64(visits))
 }
 
 // Record never waits, and wakes no goroutine.
 func (r *Recorder) Record(v Visit) {
 	v.Code, v.UserAgent, v.Referrer = strings.Clone(v.Code), shorten(v.UserAgent), shorten(v.Referrer)
+	r.waiting.Inc()
 	r.mu.Lock()
 	fits := len(r.queue) < maxQueued
 	if fits {

@@ -13,7 +13,9 @@ import (
 const (
 	secondsPerHour = 3600
 	maxReferrers   = 100
-	statsTimeout   = 20 * time.Second
+	// maxTallied bounds the memory that made-up referrers can take.
+	maxTallied   = 50_000
+	statsTimeout = 20 * time.Second
 )
 
 // Stats sum up a link's visits. Days and hours are in UTC, and every breakdown adds up to Clicks.
@@ -58,6 +60,9 @@ func (s *Stats) add(n store.Count) {
 	s.Clicks += n.Visits
 	s.ByDay[time.Unix(n.Hour*secondsPerHour, 0).UTC().Format(time.DateOnly)] += n.Visits
 	s.ByHour[n.Hour%24] += n.Visits
+	if len(s.ByReferrer) >= maxTallied && s.ByReferrer[n.Referrer] == 0 && n.Referrer != "" {
+		n.Referrer = "other"
+	}
 	s.ByReferrer[cmp.Or(n.Referrer, "direct")] += n.Visits
 	s.ByBrowser[cmp.Or(n.Browser, "unknown")] += n.Visits
 	s.ByDevice[cmp.Or(n.Device, "unknown")] += n.Visits

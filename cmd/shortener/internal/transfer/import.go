@@ -15,9 +15,6 @@ import (
 	"github.com/allot-ids/allot/cmd/shortener/internal/store"
 )
 
-// A transaction must fit its deadline with a round trip for each row.
-const rowsPerWrite = 250
-
 // Import loads one file. A second run adds nothing.
 type Import struct {
 	Store  store.Store
@@ -51,7 +48,7 @@ func (im *Import) Run(ctx context.Context, from io.Reader) error {
 		default:
 			coded = append(coded, r)
 		}
-		if len(coded) == rowsPerWrite {
+		if len(coded) == im.Store.BatchSize() {
 			if err := im.insert(ctx, coded); err != nil {
 				return err
 			}

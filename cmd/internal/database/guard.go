@@ -1,0 +1,62 @@
+package database
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/sony/gobreaker/v2"
+)
+
+const (
+	timeout = 3 * time.Second
+	// After tripAfter failures in a row, calls fail at once, and one is let through each retryAfter.
+	tripAfter  = 5
+	retryAfter = time.Second
+	maxScans   = 3
+)
+
+type breaker = *gobreaker.CircuitBreaker[struct{}]
+
+func newBreaker(calls string, log *slog.Logger) breaker {
+	return gobreaker.NewCircuitBreaker[struct{}](gobreaker.Settings{
+		Timeout:      retryAfter,
+		ReadyToTrip:  func(counts gobreaker.Counts) bool { return counts.ConsecutiveFailures >= tripAfter },
+		IsSuccessful: func(err error) bool { return !errors.Is(err, ErrUnavailable) },
+		OnStateChange: func(_ string, from, to gobreaker.State) {
+			if from == gobreaker.StateClosed {
+				log.Error("the database is failing: the circuit breaker is open", "for", calls)
+			} else if to == gobreaker.StateClosed {
+				log.Info("the database is back", "for", calls)
+			}
+		},
+	})
+}
+
+// guard ignores a caller that leaves, which would look like a failure of the database.
+func (db *DB) guard(ctx context.Context, b breaker, call func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
+	defer cancel()
+	_, err := b.Execute(func() (none struct{}, _ error) { return none, call(ctx) })
+	if errors.Is(err, gobreaker.ErrOpenState) || errors.Is(err, gobreaker.ErrTooManyRequests) {
+		return failure(err)
+	}
+	if p, shared := db.engine.(*postgres); shared && errors.Is(err, ErrUnavailable) && ctx.Err() != nil {
+		p.dropIdle()
+	}
+	return err
+}
+
+// turns keep one kind of call from taking every connection.
+type turns chan struct{}
+
+func (t turns) inTurn(ctx context.Context, call func() error) error {
+	select {
+	case t <- struct{}{}:
+		defer func() { <-t }()
+		return call()
+	case <-ctx.Done():
+		return failure(ctx.Err())
+	}
+}
