@@ -43,7 +43,7 @@ test-clients: ## Run the gateway's examples (needs curl, redis-tools and python3
 	go test -tags clients -count=1 ./tests/clients
 
 test-stores: ## Test the services on PostgreSQL and Redis (needs both)
-	go test -tags stores -count=1 ./tests/shortener
+	go test -tags stores -count=1 ./tests/shortener ./tests/herenow
 
 test-browser: ## Drive the pages in a browser (needs Chromium); SCREENSHOTS names a directory for pictures
 	cd tests/browser && go test -count=1 . $(if $(SCREENSHOTS),-screenshots '$(abspath $(SCREENSHOTS))')

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -75,3 +76,13 @@ func (l *lines) peek(i int) (string, bool) {
 }
 
 func (l *lines) skip(count int) { l.ahead, l.number = l.ahead[count:], l.number+count }
+
+// OneLine puts spaces for the line breaks and other control characters of a cell, but for tabs.
+func OneLine(cell string) string {
+	return strings.Map(func(r rune) rune {
+		if r < ' ' && r != '\t' || r == '\x7f' {
+			return ' '
+		}
+		return r
+	}, cell)
+}

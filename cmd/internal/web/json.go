@@ -7,12 +7,16 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 )
 
 const maxBodyBytes = 64 << 10
+
+// openValue matches a text that ends inside a bare value, and finds its field.
+var openValue = regexp.MustCompile(`"(\w{1,64})"\s*:\s*[\w.+-]+$`)
 
 // Error is a refusal that the caller is told of in full.
 type Error struct {
@@ -78,6 +82,9 @@ func Decode(w http.ResponseWriter, r *http.Request, into any) error {
 		return Invalid(fmt.Sprintf("%.64s", name), "is not a field of this request")
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		if named := openValue.FindSubmatch(body[:syntax.Offset]); named != nil { // such as NaN
+			return Invalid(string(named[1]), "has a value that is not JSON: %s", err)
+		}
 		return Invalid("", "the body is not JSON near %q: %s", body[max(syntax.Offset-32, 0):syntax.Offset], err)
 	}
 	return Invalid("", "the body must be a JSON object")

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/allot-ids/allot/cmd/internal/sheet"
 	"github.com/allot-ids/allot/cmd/internal/web"
@@ -60,7 +59,7 @@ func Export(ctx context.Context, from store.Store, to io.Writer) error {
 // parseRow leaves CreatedAt zero if it cannot read that, which is no reason to lose a link.
 func parseRow(cells []string, own link.Site) (l link.Link, err error) {
 	cell := func(column int) string { return strings.TrimSpace(cells[column]) }
-	l = link.Link{Code: codeOf(cell(codeColumn)), Title: strings.Map(oneLine, cells[titleColumn]), Owner: cell(ownerColumn), Redirect: http.StatusFound}
+	l = link.Link{Code: codeOf(cell(codeColumn)), Title: sheet.OneLine(cells[titleColumn]), Owner: cell(ownerColumn), Redirect: http.StatusFound}
 	l.CreatedAt, _ = parseTime("createdAt", cell(createdColumn))
 	if l.ExpiresAt, err = parseTime("expiresAt", cell(expiresColumn)); err != nil {
 		return l, err
@@ -98,11 +97,4 @@ func codeOf(cell string) string {
 		return strings.TrimSuffix(path, "/")
 	}
 	return cell
-}
-
-func oneLine(r rune) rune {
-	if r <= unicode.MaxASCII && unicode.IsControl(r) && r != '\t' {
-		return ' '
-	}
-	return r
 }

@@ -1,0 +1,138 @@
+package index
+
+import (
+	"cmp"
+	"container/heap"
+	"math"
+	"sync"
+
+	"github.com/allot-ids/allot/cmd/herenow/internal/geo"
+)
+
+// Position orders the hits of a search: by distance, then place, then user.
+type Position struct {
+	Distance    float64
+	Place, User int64
+}
+
+// Hit is a user that was found.
+type Hit struct {
+	Position
+	Name string
+	At   geo.Point
+}
+
+// Query asks who is within Radius metres of a point at the time Now.
+type Query struct {
+	From   geo.Point
+	Radius float64
+	Now    int64
+	// After is the last hit of the page before. IDs are positive, so zero is before all.
+	After Position
+	Limit int
+}
+
+// Search returns the first hits, in order. It opens cells nearest first, and stops at the limit.
+func (x *Index) Search(q Query) (hits []Hit) {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	f := frontiers.Get().(*frontier)
+	defer f.release()
+	for f.add(candidate{cell: &x.root}); len(*f) > 0 && len(hits) < q.Limit; {
+		switch next := f.takeNearest(); {
+		case next.place != nil:
+			hits = q.appendVisitors(hits, next)
+		case next.cell.quarters != nil:
+			q.addQuarters(f, next.cell)
+		default:
+			q.addPlaces(f, next.cell)
+		}
+	}
+	return hits
+}
+
+func (q *Query) addQuarters(f *frontier, c *cell) {
+	for i := range c.quarters {
+		quarter := &c.quarters[i]
+		nearest := quarter.box.Nearest(q.From)
+		if nearest <= q.Radius && (nearest >= q.After.Distance || quarter.box.Farthest(q.From) >= q.After.Distance) {
+			f.add(candidate{distance: nearest, cell: quarter})
+		}
+	}
+}
+
+func (q *Query) addPlaces(f *frontier, leaf *cell) {
+	band := (q.Radius + 1) / geo.MetresPerDegree // a metre more, for rounding
+	first, _ := leaf.seek(q.From.Lat-band, math.MinInt64)
+	for _, p := range leaf.places[first:] {
+		if p.at.Lat > q.From.Lat+band {
+			return
+		}
+		distance := geo.Distance(q.From, p.at)
+		if distance <= q.Radius && cmp.Or(cmp.Compare(distance, q.After.Distance), cmp.Compare(p.id, q.After.Place)) >= 0 {
+			f.add(candidate{distance: distance, id: p.id, place: p})
+		}
+	}
+}
+
+func (q *Query) appendVisitors(hits []Hit, at candidate) []Hit {
+	visitors, resumed := at.place.visitors, at.distance == q.After.Distance && at.id == q.After.Place
+	if resumed {
+		visitors = visitors[at.place.seek(q.After.User):]
+	}
+	for _, v := range visitors {
+		if len(hits) == q.Limit {
+			break
+		}
+		if v.until > q.Now && (!resumed || v.user != q.After.User) {
+			hits = append(hits, Hit{Position{at.distance, at.id, v.user}, v.name, at.place.at})
+		}
+	}
+	return hits
+}
+
+// candidate is a place, or a cell at a distance below that of all its places.
+type candidate struct {
+	distance float64
+	id       int64
+	place    *place
+	cell     *cell
+}
+
+// frontier is a heap of what a search has seen and not yet opened.
+type frontier []candidate
+
+var frontiers = sync.Pool{New: func() any { return new(frontier) }}
+
+func (f *frontier) release() {
+	clear(*f)
+	*f = (*f)[:0]
+	frontiers.Put(f)
+}
+
+// add and takeNearest keep candidates out of interface values, each of which would allocate.
+func (f *frontier) add(c candidate) {
+	*f = append(*f, c)
+	heap.Fix(f, len(*f)-1)
+}
+
+func (f *frontier) takeNearest() candidate {
+	nearest := (*f)[0]
+	heap.Pop(f)
+	return nearest
+}
+
+func (f *frontier) Len() int      { return len(*f) }
+func (f *frontier) Swap(i, j int) { (*f)[i], (*f)[j] = (*f)[j], (*f)[i] }
+func (f *frontier) Push(c any)    { *f = append(*f, c.(candidate)) }
+
+func (f *frontier) Pop() any {
+	last := len(*f) - 1
+	(*f)[last], *f = candidate{}, (*f)[:last]
+	return nil
+}
+
+func (f *frontier) Less(i, j int) bool {
+	a, b := &(*f)[i], &(*f)[j]
+	return a.distance < b.distance || a.distance == b.distance && a.id < b.id
+}

@@ -1,0 +1,140 @@
+// Package presence keeps an instance's index in step with the store. Only what it reads from
+// the store enters the index, its own instance's writes too, so the two cannot disagree on order.
+package presence
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/allot-ids/allot/cmd/herenow/internal/index"
+	"github.com/allot-ids/allot/cmd/herenow/internal/store"
+	"github.com/allot-ids/allot/cmd/internal/poll"
+	"github.com/allot-ids/allot/cmd/internal/web"
+)
+
+const (
+	followInterval = 200 * time.Millisecond
+	// After maxGap without an answer, the changes may be too many for one read, and the index is rebuilt.
+	maxGap  = 30 * time.Second
+	maxWait = time.Second
+)
+
+var errLoading = fmt.Errorf("%w: the index is being loaded", web.ErrBusy)
+
+// Presence is who is where, as one instance knows it.
+type Presence struct {
+	store    *store.Store
+	log      *slog.Logger
+	follower *poll.Poller
+	index    atomic.Pointer[index.Index] // nil until it is loaded
+	// current is when the index last had every change.
+	current atomic.Pointer[time.Time]
+	mark    store.Mark
+}
+
+// New needs Run.
+func New(s *store.Store, log *slog.Logger) *Presence {
+	p := &Presence{store: s, log: log}
+	p.follower = poll.New(p.follow)
+	p.current.Store(new(time.Now()))
+	return p
+}
+
+// Run loads the index, follows the store, and sweeps both, until ctx ends.
+func (p *Presence) Run(ctx context.Context, sweepInterval time.Duration) {
+	var sweeping sync.WaitGroup
+	defer sweeping.Wait()
+	sweeping.Go(func() { poll.New(p.sweep).Run(ctx, sweepInterval, p.log.With("task", "sweeping")) })
+	p.follower.Run(ctx, followInterval, p.log.With("task", "following check-ins"))
+}
+
+func (p *Presence) sweep(ctx context.Context) error {
+	if x := p.index.Load(); x != nil {
+		x.Sweep(int64(web.Now()))
+	}
+	return p.store.Sweep(ctx)
+}
+
+func (p *Presence) follow(ctx context.Context) error {
+	mark, err := p.store.Mark(ctx)
+	if err != nil {
+		return err
+	}
+	x, from := p.index.Load(), p.mark
+	if x == nil || mark.Server != from.Server || p.Lag() > maxGap {
+		if x, err = p.rebuild(ctx); err != nil {
+			return err
+		}
+		from = mark
+		if mark, err = p.store.Mark(ctx); err != nil {
+			return err
+		}
+		mark.Server = from.Server // if that changed meanwhile, the next round rebuilds again
+	}
+	if err := p.store.Changes(ctx, from, mark, func(change index.CheckIn) {
+		if change.Place == 0 {
+			x.Remove(change.User)
+		} else {
+			x.Put(change)
+		}
+	}); err != nil {
+		return err
+	}
+	p.mark = mark
+	p.current.Store(new(time.Now()))
+	p.index.Store(x)
+	return nil
+}
+
+// rebuild leaves the old index to serve meanwhile.
+func (p *Presence) rebuild(ctx context.Context) (*index.Index, error) {
+	began, x := time.Now(), index.New()
+	if err := p.store.Live(ctx, x.Put); err != nil {
+		return nil, err
+	}
+	p.log.Info("built the index", "checkins", x.Len(), "took", time.Since(began).Round(time.Millisecond))
+	return x, nil
+}
+
+// CatchUp lets the index take in what has been committed, so that a caller finds its own
+// write. That is durable whether or not this succeeds.
+func (p *Presence) CatchUp(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, maxWait)
+	defer cancel()
+	_ = p.follower.Sync(ctx)
+}
+
+// Ready fails until the index is loaded.
+func (p *Presence) Ready() error {
+	if p.index.Load() == nil {
+		return errLoading
+	}
+	return nil
+}
+
+// Search answers from memory, through an outage of the store too.
+func (p *Presence) Search(ctx context.Context, q index.Query) ([]index.Hit, error) {
+	if p.Ready() != nil {
+		p.CatchUp(ctx) // a small index takes only a moment
+	}
+	if err := p.Ready(); err != nil {
+		return nil, err
+	}
+	q.Now = int64(web.Now())
+	return p.index.Load().Search(q), nil
+}
+
+// Lag is how long ago the index was last known to be current.
+func (p *Presence) Lag() time.Duration { return time.Since(*p.current.Load()) }
+
+// Len counts the check-ins in memory.
+func (p *Presence) Len() int {
+	if x := p.index.Load(); x != nil {
+		return x.Len()
+	}
+	return 0
+}
