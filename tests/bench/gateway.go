@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os/exec"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/allot-ids/allot/tests/internal/ledger"
 )
@@ -76,34 +74,15 @@ func benchIncr(ctx context.Context, s *stage, gateway string) error {
 		return err
 	}
 	for _, depth := range []int{1, pipelineDepth} {
+		command := []string{"-P", strconv.Itoa(depth), "INCR", "ids"}
 		result, err := s.hold(ctx, fmt.Sprintf("INCR by redis-benchmark, %d at a time", depth),
-			redisBenchmark(gatewayName, tool, gateway, depth), redisBenchmark(volatileName, tool, peer, depth))
+			redisBenchmark(gatewayName, tool, gateway, 50_000*depth, command...), redisBenchmark(volatileName, tool, peer, 50_000*depth, command...))
 		if err != nil {
 			return err
 		}
 		s.atLeast(fmt.Sprintf("Gateway INCR, %d at a time, times Redis", depth), result.ratio(gatewayName, volatileName), 0.9)
 	}
 	return nil
-}
-
-// redisBenchmark sizes each turn by the rate of the one before.
-func redisBenchmark(name, tool, address string, depth int) entrant {
-	host, port, _ := net.SplitHostPort(address)
-	requests := 50_000 * depth
-	return entrant{name, func(ctx context.Context) (sample, error) {
-		out, err := output(exec.CommandContext(ctx, tool, "-h", host, "-p", port, "--csv",
-			"-c", strconv.Itoa(connections), "-P", strconv.Itoa(depth), "-n", strconv.Itoa(requests), "INCR", "ids"))
-		if err != nil {
-			return sample{}, err
-		}
-		var rate, mean, least, p50, p95, p99 float64
-		_, row, _ := strings.Cut(strings.ReplaceAll(out, `"`, ""), "INCR ids,")
-		if _, err := fmt.Sscanf(row, "%f,%f,%f,%f,%f,%f", &rate, &mean, &least, &p50, &p95, &p99); err != nil {
-			return sample{}, fmt.Errorf("cannot read redis-benchmark's report: %w\n%s", err, out)
-		}
-		requests = int(rate * turnTime.Seconds())
-		return sample{rate, time.Duration(p50 * 1e6), time.Duration(p99 * 1e6)}, nil
-	}}
 }
 
 func benchHTTP(ctx context.Context, s *stage, gateway string) error {

@@ -38,7 +38,7 @@ var parts = []part{
 }
 
 // serviceParts run only when they are named, since each takes as long as all of the others.
-var serviceParts = []part{{"shortener", benchShortener}}
+var serviceParts = []part{{"shortener", benchShortener}, {"herenow", benchHereNow}}
 
 func main() {
 	flag.Parse()
@@ -96,7 +96,7 @@ func chooseParts() (chosen []part, err error) {
 	for name := range strings.SplitSeq(*only, ",") {
 		i := slices.IndexFunc(known, func(p part) bool { return p.name == name })
 		if i < 0 {
-			return nil, fmt.Errorf("no part is called %q: use memory, grants, ordered, gateway, failover, scale or shortener", name)
+			return nil, fmt.Errorf("no part is called %q: use memory, grants, ordered, gateway, failover, scale, shortener or herenow", name)
 		}
 		chosen = append(chosen, known[i])
 	}

@@ -2,8 +2,12 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"os/exec"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -75,4 +79,24 @@ func (s *stage) pipelines(address, key string) connector {
 			return ledger.Run{First: id, Last: id}, nil
 		}, nil
 	}
+}
+
+// redisBenchmark sends that many requests in its first turn, and sizes each later one by the rate before.
+func redisBenchmark(name, tool, address string, requests int, command ...string) entrant {
+	host, port, _ := net.SplitHostPort(address)
+	return entrant{name, func(ctx context.Context) (sample, error) {
+		args := []string{"-h", host, "-p", port, "--csv", "-c", strconv.Itoa(connections), "-n", strconv.Itoa(requests)}
+		out, err := output(exec.CommandContext(ctx, tool, append(args, command...)...))
+		if err != nil {
+			return sample{}, err
+		}
+		var rate, mean, least, p50, p95, p99 float64
+		out = strings.TrimSpace(strings.ReplaceAll(out, `"`, ""))
+		_, row, _ := strings.Cut(out[strings.LastIndex(out, "\n")+1:], ",")
+		if _, err := fmt.Sscanf(row, "%f,%f,%f,%f,%f,%f", &rate, &mean, &least, &p50, &p95, &p99); err != nil {
+			return sample{}, fmt.Errorf("cannot read redis-benchmark's report: %w\n%s", err, out)
+		}
+		requests = max(int(rate*turnTime.Seconds()), 2*connections)
+		return sample{rate, time.Duration(p50 * 1e6), time.Duration(p99 * 1e6)}, nil
+	}}
 }

@@ -18,8 +18,8 @@ type instance struct {
 	url string
 }
 
-// instance is not started yet.
-func (s *stage) instance(ctx context.Context, program string) (instance, error) {
+// startable builds a service, and does not start it.
+func (s *stage) startable(ctx context.Context, program string) (instance, error) {
 	dir, err := os.MkdirTemp(s.root, program+"-")
 	if err != nil {
 		return instance{}, err

@@ -114,7 +114,7 @@ func (s *stage) shortener(ctx context.Context, links int) (instance, error) {
 		fmt.Fprintf(&rows, "%s,%s\n", sampleCode(n), sampleTarget(n))
 	}
 	file, fileErr := s.file(rows.String())
-	i, err := s.instance(ctx, shortenerName)
+	i, err := s.startable(ctx, shortenerName)
 	if err := errors.Join(fileErr, err); err != nil {
 		return i, err
 	}

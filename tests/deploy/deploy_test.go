@@ -27,7 +27,7 @@ const (
 	patience = 90 * time.Second
 )
 
-var ownVariable = regexp.MustCompile(`^(ALLOT|SHORTENER|COMPOSE)_`)
+var ownVariable = regexp.MustCompile(`^(ALLOT|SHORTENER|HERENOW|COMPOSE)_`)
 
 var must = clustertest.Must
 
@@ -100,7 +100,7 @@ func (s shell) checkVariables(image, subcommand, settings string, alsoAllowed ..
 	help := s.run("docker", "run", "--rm", "--network", "none", image, subcommand, "--help")
 	_, usage, _ := strings.Cut(help, "Usage:")
 	program := strings.Fields(usage)[0]
-	variables := regexp.MustCompile(strings.ToUpper(program) + `_(\w+)=`).FindAllStringSubmatch(settings, -1)
+	variables := regexp.MustCompile(strings.ToUpper(program)+`_(\w+)=`).FindAllStringSubmatch(settings, -1)
 	if len(variables) == 0 {
 		s.Errorf("no variable for %s %s in:\n%s", program, subcommand, settings)
 	}

@@ -18,6 +18,7 @@ func TestServices(t *testing.T) {
 	t.Parallel()
 	for program, use := range map[string]struct{ create, body, read, want string }{
 		"shortener": {"/api/v1/create", `{"longUrl": "https://example.com/kept"}`, "/api/v1/links/b", "example.com/kept"},
+		"herenow":   {"/api/v1/places", `{"name": "Kept Place", "lat": 1, "lon": 2}`, "/api/v1/places?name=kept", "Kept Place"},
 	} {
 		t.Run(program, func(t *testing.T) {
 			t.Parallel()
