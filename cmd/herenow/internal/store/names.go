@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -23,7 +24,8 @@ const (
 )
 
 // plainLetters are those that Unicode does not take apart into a letter and an accent.
-var plainLetters = strings.NewReplacer("ł", "l", "ø", "o", "đ", "d", "ð", "d", "ı", "i", "ß", "ss", "æ", "ae", "œ", "oe", "ς", "σ", "'", "", "’", "")
+var plainLetters = strings.NewReplacer("ł", "l", "ø", "o", "đ", "d", "ð", "d", "ı", "i", "ß", "ss", "æ", "ae", "œ", "oe", "þ", "th", "ħ", "h", "ς", "σ",
+	"'", "", "’", "", "‘", "", "ʻ", "", "ʼ", "")
 
 // wordsOf is how names are indexed, so a change to it needs a migration. In the scripts that
 // have no spaces, each character is a word.
@@ -44,8 +46,18 @@ func wordsOf(name string) []string {
 	return slices.DeleteFunc(strings.Fields(string(spaced)), func(word string) bool { return len(word) > 1000 })
 }
 
-// FindPlaces returns places whose names have all the words, shortest first, and then those
-// with words that start so.
+// lengthMark is indexed beside a name's words, so that the name is found among any number of
+// longer ones. No word has its first character.
+func lengthMark(words []string) string { return "§" + strconv.Itoa(len(words)) }
+
+// indexEntry is what place_words holds for a name.
+func indexEntry(name string) string {
+	words := wordsOf(name)
+	return strings.Join(append(words, lengthMark(words)), " ")
+}
+
+// FindPlaces returns places whose names have just these words, then those that have others too,
+// and then those with words that start so. In each group, the shortest come first.
 func (s *Store) FindPlaces(ctx context.Context, name string, limit int) ([]Place, error) {
 	words := wordsOf(name)
 	if len(words) == 0 {
@@ -53,12 +65,16 @@ func (s *Store) FindPlaces(ctx context.Context, name string, limit int) ([]Place
 	}
 	ctx, cancel := context.WithTimeout(ctx, findTimeout)
 	defer cancel()
+	sought := words[:min(len(words), maxWords)]
 	found := []Place{}
 	err := s.db.Scan(ctx, func(c database.Conn) error {
-		for _, prefixes := range []bool{false, true} {
+		for _, pass := range []struct {
+			words    []string
+			prefixes bool
+		}{{append(slices.Clone(sought), lengthMark(words)), false}, {sought, false}, {sought, true}} {
 			var p Place
 			earlier := len(found)
-			if err := matching(c, words[:min(len(words), maxWords)], prefixes).Each(p.fields(), func() error {
+			if err := matching(c, pass.words, pass.prefixes).Each(p.fields(), func() error {
 				if !slices.Contains(found[:earlier], p) {
 					found = append(found, p)
 				}

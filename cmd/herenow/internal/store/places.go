@@ -53,7 +53,7 @@ func (s *Store) AddPlaces(ctx context.Context, places []Place) (err error) {
 			return err
 		}
 		rows = append(rows, p.ID, p.Name, p.Lat, p.Lon, p.Category, p.Description)
-		words = append(words, p.ID, strings.Join(wordsOf(p.Name), " "))
+		words = append(words, p.ID, indexEntry(p.Name))
 	}
 	return s.db.Write(ctx, func(c database.Conn) error {
 		if err := c.Insert(`INSERT INTO places (`+placeColumns+`) VALUES ...`, 6, rows); err != nil {
