@@ -3,11 +3,9 @@
 
 import { openDialog } from "./dialog.js";
 import { html } from "./dom.js";
+import { recall, remember } from "./storage.js";
 
-// Services behind one proxy share an origin, and so its storage.
-const slot = `key ${location.pathname}`;
-const storage = tabStorage();
-let key = storage?.getItem(slot) ?? "";
+let key = recall("key");
 /** @type {Promise<boolean> | undefined} */
 let asking;
 
@@ -49,21 +47,11 @@ export function askForKey(refusal) {
 function keep(given) {
   key = given;
   forgetButton.hidden = !key;
-  if (key) storage?.setItem(slot, key);
-  else storage?.removeItem(slot);
+  remember("key", key);
 }
 
 /** @returns {void} */
 function forget() {
   keep("");
   location.reload(); // which also clears what the key was shown
-}
-
-/** @returns {Storage | undefined} nothing in a browser that blocks site data */
-function tabStorage() {
-  try {
-    return sessionStorage;
-  } catch {
-    return undefined;
-  }
 }
