@@ -18,7 +18,7 @@ const (
 // Mark says which transactions had ended at some moment. PostgreSQL's do not end in the order
 // of their numbers, so a highest number alone would skip the slow ones.
 type Mark struct {
-	// Server changes when PostgreSQL restarts or fails over, which can reuse numbers.
+	// Server changes when PostgreSQL restarts, recovers or fails over, which can reuse numbers.
 	Server string
 	// All below next had ended, but for those in running, which is an SQL array.
 	next    int64
@@ -32,8 +32,9 @@ func (s *Store) Mark(ctx context.Context) (m Mark, err error) {
 			// A sweep can lower this. What is then read again is as it stands, so no harm is done.
 			return c.Query(`SELECT coalesce(max(changed), 0) + 1 FROM checkins`).One(&m.next)
 		}
-		return c.Query(`SELECT extract(epoch FROM pg_postmaster_start_time())::text, pg_snapshot_xmax(now)::text::bigint,
-			ARRAY(SELECT pg_snapshot_xip(now))::text FROM pg_current_snapshot() AS now`).One(&m.Server, &m.next, &m.running)
+		// Recovery from the crash of one backend keeps the start time, but resets the statistics.
+		return c.Query(`SELECT concat(extract(epoch FROM pg_postmaster_start_time()), ' ', extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time())),
+			pg_snapshot_xmax(now)::text::bigint, ARRAY(SELECT pg_snapshot_xip(now))::text FROM pg_current_snapshot() AS now`).One(&m.Server, &m.next, &m.running)
 	})
 	return m, err
 }
