@@ -51,6 +51,7 @@ func TestImportReadsHeaderSpellingsAndDecimalCommas(t *testing.T) {
 		"id,Longitude,LATITUDE, Name \n7,180,-90,Reordered":                 {"Reordered", -90, 180, usual, ""},
 		"\uFEFFName;Lat;Lng\r\nZürich, Bahnhof;47,3779;8,5403\r\n":          {"Zürich, Bahnhof", 47.3779, 8.5403, usual, ""},
 		"name,lat,lon\n\"The \"\"Quoted\"\"\",\"-1,5\",\"2,125\"\n":         {`The "Quoted"`, -1.5, 2.125, usual, ""},
+		"name,lat,lon\nWide\tdigits,３５．６,－１３９\n":                            {"Wide digits", 35.6, -139, usual, ""},
 		"My places\n\nname\tlat\tlon\nTyped\t−33.9°\t 18.4 \n":              {"Typed", -33.9, 18.4, usual, ""},
 		"name,lat,lon,category,description\nFull,1,2,coffee & tea,\"a\nb\"": {"Full", 1, 2, "Coffee & Tea", "a\nb"},
 	}

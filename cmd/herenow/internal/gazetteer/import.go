@@ -8,6 +8,8 @@ import (
 	"io"
 	"strings"
 
+	"golang.org/x/text/width"
+
 	"github.com/allot-ids/allot/cmd/herenow/internal/geo"
 	"github.com/allot-ids/allot/cmd/herenow/internal/store"
 	"github.com/allot-ids/allot/cmd/internal/sheet"
@@ -68,8 +70,9 @@ func parse(row sheet.Row) (store.Place, error) {
 	if row.Err != nil {
 		return store.Place{}, row.Err
 	}
-	degrees := func(cell string) string { return strings.TrimSpace(plainNumber.Replace(cell)) }
-	return store.NewPlace(sheet.OneLine(row.Cells[0]), degrees(row.Cells[1]), degrees(row.Cells[2]), row.Cells[3], row.Cells[4])
+	degrees := func(cell string) string { return strings.TrimSpace(plainNumber.Replace(width.Fold.String(cell))) }
+	name := strings.ReplaceAll(sheet.OneLine(row.Cells[0]), "\t", " ")
+	return store.NewPlace(name, degrees(row.Cells[1]), degrees(row.Cells[2]), row.Cells[3], row.Cells[4])
 }
 
 func (im *Import) add(ctx context.Context, batch []store.Place) error {
