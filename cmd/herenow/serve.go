@@ -15,8 +15,9 @@ import (
 	"github.com/allot-ids/allot/cmd/internal/service"
 )
 
-// gcPercent is low because the heap is nearly all index, which Go would leave as much room again.
-const gcPercent = 30
+// gcPercent is low because the heap is nearly all index, which costs a collection nothing, and which
+// Go would otherwise leave as much room again.
+const gcPercent = 25
 
 type serveOptions struct {
 	ttl         time.Duration

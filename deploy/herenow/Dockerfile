@@ -9,7 +9,7 @@ USER 65532:65532
 ENV HERENOW_DATA=/data HERENOW_LISTEN=0.0.0.0:8081
 VOLUME /data
 EXPOSE 8081
-HEALTHCHECK --interval=5s --timeout=5s --start-period=10s CMD ["herenow", "health"]
+HEALTHCHECK --interval=5s --timeout=5s --start-period=60s CMD ["herenow", "health"]
 
 ENTRYPOINT ["herenow"]
 CMD ["serve"]

@@ -67,6 +67,10 @@ func benchHereNow(ctx context.Context, s *stage) error {
 	if err := a.start(ctx); err != nil {
 		return err
 	}
+	// What serving takes, in code and connections, is no cost of the check-ins.
+	if _, err := wrk(herenowName, tool, a.url+"/api/v1/search?lat=0&lon=0", *turnTime).turn(ctx); err != nil {
+		return err
+	}
 	empty, err := a.metrics(ctx)
 	for _, users := range []int{mostUsers / 10, mostUsers} {
 		if err == nil {

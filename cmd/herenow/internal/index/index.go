@@ -2,9 +2,7 @@
 package index
 
 import (
-	"cmp"
 	"maps"
-	"slices"
 	"sync"
 
 	"github.com/allot-ids/allot/cmd/herenow/internal/geo"
@@ -23,24 +21,13 @@ type CheckIn struct {
 type Index struct {
 	mu    sync.RWMutex
 	root  cell
-	users map[int64]*place
+	users map[int64]geo.Point
 	// mostUsers is what the map has grown to hold. It never shrinks by itself.
 	mostUsers int
 }
 
-type place struct {
-	id       int64
-	at       geo.Point
-	visitors []visitor // by user
-}
-
-type visitor struct {
-	user, until int64
-	name        string
-}
-
 // New returns an empty Index.
-func New() *Index { return &Index{root: cell{box: geo.World()}, users: map[int64]*place{}} }
+func New() *Index { return &Index{root: cell{box: geo.World()}, users: map[int64]geo.Point{}} }
 
 // Len counts the check-ins, with those that have expired since the last Sweep.
 func (x *Index) Len() int {
@@ -54,9 +41,10 @@ func (x *Index) Put(c CheckIn) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.remove(c.User)
-	p := x.root.occupy(c.Place, c.At)
-	p.visitors = slices.Insert(p.visitors, p.seek(c.User), visitor{c.User, c.Until, c.Name})
-	x.users[c.User] = p
+	home := x.root.leafOf(c.At)
+	home.insert(entry{at: c.At, place: c.Place, user: c.User, until: c.Until}, []byte(c.Name))
+	home.splitIfFull()
+	x.users[c.User] = c.At
 	x.mostUsers = max(x.mostUsers, len(x.users))
 }
 
@@ -68,21 +56,10 @@ func (x *Index) Remove(user int64) {
 }
 
 func (x *Index) remove(user int64) {
-	p := x.users[user]
-	if p == nil {
-		return
+	if at, found := x.users[user]; found {
+		delete(x.users, user)
+		x.root.leafOf(at).remove(user, at.Lat)
 	}
-	delete(x.users, user)
-	i := p.seek(user)
-	if p.visitors = slices.Delete(p.visitors, i, i+1); len(p.visitors) == 0 {
-		x.root.vacate(p)
-	}
-}
-
-// seek is where a user is, or would be, among the visitors.
-func (p *place) seek(user int64) int {
-	i, _ := slices.BinarySearchFunc(p.visitors, user, func(v visitor, user int64) int { return cmp.Compare(v.user, user) })
-	return i
 }
 
 // Sweep frees what has expired. It takes the lock for one cell at a time, so searches go on.
@@ -90,8 +67,10 @@ func (x *Index) Sweep(now int64) {
 	x.mu.RLock()
 	leaves := x.root.appendLeaves(nil)
 	x.mu.RUnlock()
-	for _, leaf := range leaves {
-		x.sweepLeaf(leaf, now) // if it has split since, the next sweep gets its places
+	for _, c := range leaves { // if one has split since, the next sweep gets its places
+		x.mu.Lock()
+		c.sweep(now, func(user int64) { delete(x.users, user) })
+		x.mu.Unlock()
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -99,25 +78,4 @@ func (x *Index) Sweep(now int64) {
 	if len(x.users) < x.mostUsers/8 {
 		x.users, x.mostUsers = maps.Collect(maps.All(x.users)), len(x.users)
 	}
-}
-
-func (x *Index) sweepLeaf(leaf *cell, now int64) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	leaf.places = shrink(slices.DeleteFunc(leaf.places, func(p *place) bool {
-		p.visitors = shrink(slices.DeleteFunc(p.visitors, func(v visitor) bool {
-			if v.until <= now {
-				delete(x.users, v.user)
-			}
-			return v.until <= now
-		}))
-		return len(p.visitors) == 0
-	}))
-}
-
-func shrink[T any](items []T) []T {
-	if len(items) < cap(items)/4 {
-		return append([]T(nil), items...)
-	}
-	return items
 }

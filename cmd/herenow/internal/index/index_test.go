@@ -134,8 +134,8 @@ func TestSweepFreesUsersPlacesAndCells(t *testing.T) {
 		t.Fatalf("an early sweep left %d users in %d leaves", x.Len(), leaves(x))
 	}
 	x.Sweep(1)
-	if x.Len() != 1 || x.mostUsers != 1 || leaves(x) != 1 || len(x.root.places) != 1 {
-		t.Errorf("left %d users, room for %d, %d leaves and %d places; want one of each", x.Len(), x.mostUsers, leaves(x), len(x.root.places))
+	if x.Len() != 1 || x.mostUsers != 1 || leaves(x) != 1 || x.root.places != 1 {
+		t.Errorf("left %d users, room for %d, %d leaves and %d places; want one of each", x.Len(), x.mostUsers, leaves(x), x.root.places)
 	}
 	wantUsers(t, x, Query{Radius: everywhere, Now: 1}, 7)
 }

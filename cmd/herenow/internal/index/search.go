@@ -40,7 +40,7 @@ func (x *Index) Search(q Query) (hits []Hit) {
 	defer f.release()
 	for f.add(candidate{cell: &x.root}); len(*f) > 0 && len(hits) < q.Limit; {
 		switch next := f.takeNearest(); {
-		case next.place != nil:
+		case next.end > 0:
 			hits = q.appendVisitors(hits, next)
 		case next.cell.quarters != nil:
 			q.addQuarters(f, next.cell)
@@ -51,9 +51,18 @@ func (x *Index) Search(q Query) (hits []Hit) {
 	return hits
 }
 
+// band is the latitudes that the radius reaches, with a metre more for rounding.
+func (q *Query) band() (south, north float64) {
+	reach := (q.Radius + 1) / geo.MetresPerDegree
+	return q.From.Lat - reach, q.From.Lat + reach
+}
+
 func (q *Query) addQuarters(f *frontier, c *cell) {
 	for i := range c.quarters {
 		quarter := &c.quarters[i]
+		if south, north := q.band(); quarter.box.North < south || quarter.box.South > north {
+			continue
+		}
 		nearest := quarter.box.Nearest(q.From)
 		if nearest <= q.Radius && (nearest >= q.After.Distance || quarter.box.Farthest(q.From) >= q.After.Distance) {
 			f.add(candidate{distance: nearest, cell: quarter})
@@ -61,42 +70,41 @@ func (q *Query) addQuarters(f *frontier, c *cell) {
 	}
 }
 
-func (q *Query) addPlaces(f *frontier, leaf *cell) {
-	band := (q.Radius + 1) / geo.MetresPerDegree // a metre more, for rounding
-	first, _ := leaf.seek(q.From.Lat-band, math.MinInt64)
-	for _, p := range leaf.places[first:] {
-		if p.at.Lat > q.From.Lat+band {
-			return
+func (q *Query) addPlaces(f *frontier, c *cell) {
+	south, north := q.band()
+	for first := c.seek(south, math.MinInt64, 0); first < len(c.entries) && c.entries[first].at.Lat <= north; {
+		e, end := &c.entries[first], c.endOfPlace(first)
+		distance := geo.Distance(q.From, e.at)
+		order := cmp.Or(cmp.Compare(distance, q.After.Distance), cmp.Compare(e.place, q.After.Place))
+		if order == 0 { // the last page ended here
+			first = c.seek(e.at.Lat, e.place, q.After.User)
 		}
-		distance := geo.Distance(q.From, p.at)
-		if distance <= q.Radius && cmp.Or(cmp.Compare(distance, q.After.Distance), cmp.Compare(p.id, q.After.Place)) >= 0 {
-			f.add(candidate{distance: distance, id: p.id, place: p})
+		if distance <= q.Radius && order >= 0 {
+			f.add(candidate{distance, e.place, c, first, end})
 		}
+		first = end
 	}
 }
 
-func (q *Query) appendVisitors(hits []Hit, at candidate) []Hit {
-	visitors, resumed := at.place.visitors, at.distance == q.After.Distance && at.id == q.After.Place
-	if resumed {
-		visitors = visitors[at.place.seek(q.After.User):]
-	}
-	for _, v := range visitors {
+func (q *Query) appendVisitors(hits []Hit, place candidate) []Hit {
+	for _, e := range place.cell.entries[place.first:place.end] {
 		if len(hits) == q.Limit {
 			break
 		}
-		if v.until > q.Now && (!resumed || v.user != q.After.User) {
-			hits = append(hits, Hit{Position{at.distance, at.id, v.user}, v.name, at.place.at})
+		if e.until > q.Now {
+			hits = append(hits, Hit{Position{place.distance, e.place, e.user}, string(place.cell.name(e)), e.at})
 		}
 	}
 	return hits
 }
 
-// candidate is a place, or a cell at a distance below that of all its places.
+// candidate is a place, which is a run of a cell's entries. With no end it is the whole cell,
+// at a distance below that of all its places.
 type candidate struct {
-	distance float64
-	id       int64
-	place    *place
-	cell     *cell
+	distance   float64
+	id         int64
+	cell       *cell
+	first, end int
 }
 
 // frontier is a heap of what a search has seen and not yet opened.

@@ -33,7 +33,15 @@ type Presence struct {
 	index    atomic.Pointer[index.Index] // nil until it is loaded
 	// current is when the index last had every change.
 	current atomic.Pointer[time.Time]
-	mark    store.Mark
+	// latest is the follower's own. A new one serves once it has caught up.
+	latest replica
+}
+
+// replica is an index that has every change up to a mark.
+type replica struct {
+	*index.Index
+	mark     store.Mark
+	advanced time.Time
 }
 
 // New needs Run.
@@ -64,29 +72,28 @@ func (p *Presence) follow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	x, from := p.index.Load(), p.mark
-	if x == nil || mark.Server != from.Server || p.Lag() > maxGap {
-		if x, err = p.rebuild(ctx); err != nil {
+	if p.latest.Index == nil || mark.Server != p.latest.mark.Server || time.Since(p.latest.advanced) > maxGap {
+		x, err := p.rebuild(ctx)
+		if err != nil {
 			return err
 		}
-		from = mark
-		if mark, err = p.store.Mark(ctx); err != nil {
-			return err
-		}
-		mark.Server = from.Server // if that changed meanwhile, the next round rebuilds again
+		p.latest = replica{x, mark, time.Now()}
+		return p.follow(ctx) // for what changed meanwhile
 	}
-	if err := p.store.Changes(ctx, from, mark, func(change index.CheckIn) {
-		if change.Place == 0 {
-			x.Remove(change.User)
-		} else {
-			x.Put(change)
-		}
-	}); err != nil {
+	changes, err := p.store.Changes(ctx, p.latest.mark, mark)
+	if err != nil {
 		return err
 	}
-	p.mark = mark
+	for _, change := range changes {
+		if change.Place == 0 {
+			p.latest.Remove(change.User)
+		} else {
+			p.latest.Put(change)
+		}
+	}
+	p.latest.mark, p.latest.advanced = mark, time.Now()
 	p.current.Store(new(time.Now()))
-	p.index.Store(x)
+	p.index.Store(p.latest.Index)
 	return nil
 }
 

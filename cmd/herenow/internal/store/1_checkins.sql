@@ -18,14 +18,14 @@ CREATE TABLE places (
     category    TEXT NOT NULL,
     description TEXT NOT NULL
 );
-CREATE INDEX places_by_point ON places (lat, lon);
+CREATE INDEX places_by_point ON places (lat, lon, name);
 
 -- The words of each place's name, by its ID, with case and accents folded.
 {{if .Postgres}}
 CREATE TABLE place_words (rowid BIGINT NOT NULL, words TSVECTOR NOT NULL);
 CREATE INDEX place_words_by_word ON place_words USING GIN (words);
 {{else}}
-CREATE VIRTUAL TABLE place_words USING fts5(words, content='', detail=none, columnsize=0, tokenize='ascii');
+CREATE VIRTUAL TABLE place_words USING fts5(words, content='', detail=none, columnsize=0, prefix='2 3', tokenize='ascii');
 {{end}}
 
 -- One row for each user, who so is never in two places. It repeats the name and the point,

@@ -39,16 +39,17 @@ func (s *Store) Mark(ctx context.Context) (m Mark, err error) {
 	return m, err
 }
 
-// Changes reports the rows that were last written between two marks. A check-out has no Place.
-func (s *Store) Changes(ctx context.Context, from, to Mark, report func(index.CheckIn)) error {
-	return s.db.Read(ctx, func(c database.Conn) error {
+// Changes returns the rows that were last written between two marks. A check-out has no Place.
+func (s *Store) Changes(ctx context.Context, from, to Mark) (changes []index.CheckIn, err error) {
+	err = s.db.Read(ctx, func(c database.Conn) error {
 		query, args := `SELECT `+feedColumns+` FROM checkins WHERE changed >= $1 AND changed < $2`, []any{from.next, to.next}
 		if c.Postgres {
 			query += ` UNION ALL SELECT ` + feedColumns + ` FROM checkins WHERE changed = ANY ($3::text::bigint[])`
 			args = append(args, from.running)
 		}
-		return each(c.Query(query, args...), report)
+		return each(c.Query(query, args...), func(change index.CheckIn) { changes = append(changes, change) })
 	})
+	return changes, err
 }
 
 // Live reports every check-in that has not expired.

@@ -89,6 +89,9 @@ func (s *Store) FindPlaces(ctx context.Context, name string, limit int) ([]Place
 		}
 		return nil
 	})
+	if len(found) > 0 && ctx.Err() != nil {
+		err = nil // the best matches came in time
+	}
 	return found[:min(len(found), limit)], err
 }
 
