@@ -41,9 +41,9 @@ func TestFixtureOfFormat1Opens(t *testing.T) {
 	s.Must(finds(app, wholeEarth, "1"))
 	checkIn(app, "2", "1")
 	s.Must(finds(app, "placeId=1", "1", "2"))
-	// A new allocator would go on from the database, with 2.
-	if id := addPlace(app, "Next", 0, 0); id != "10001" {
-		t.Errorf("the next place is %s, want 10001, which follows the range that was lost", id)
+	// A new allocator would go on from the database, with 10002.
+	if id := addPlace(app, "Next", 0, 0); id != "20001" {
+		t.Errorf("the next place is %s, want 20001, which follows the two ranges that were leased", id)
 	}
 }
 
@@ -59,7 +59,9 @@ func writeDataFixture(s *servicetest.Site) {
 	checkOutUser(app, addVisitor(app, cafe))
 	eraseUser(app, addVisitor(app, cafe))
 	s.Must(i.Kill())
-	s.Must(s.Start().Terminate(s.Ctx))
+	i = s.Start()
+	addPlace(i.As(secret), "Second", 1, 1) // so it has surely leased its range when it stops
+	s.Must(i.Terminate(s.Ctx))
 
 	file, err := os.Create(dataFixture)
 	s.Must(err)
