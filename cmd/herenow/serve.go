@@ -17,7 +17,7 @@ import (
 
 // gcPercent is low because the heap is nearly all index, which costs a collection nothing, and which
 // Go would otherwise leave as much room again.
-const gcPercent = 25
+const gcPercent = 15
 
 type serveOptions struct {
 	ttl         time.Duration
