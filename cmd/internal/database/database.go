@@ -16,6 +16,8 @@ import (
 var (
 	// ErrUnavailable says that the database failed. A write may still have been made.
 	ErrUnavailable = errors.New("the database is unavailable")
+	// ErrNotTried comes with ErrUnavailable when the circuit breaker is open. Nothing was written.
+	ErrNotTried = gobreaker.ErrOpenState
 	// ErrNoRow says that a query for one row found none.
 	ErrNoRow = sql.ErrNoRows
 )

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -74,8 +75,10 @@ func (m *Mint) Create(ctx context.Context, draft Draft) (Result, error) {
 		}
 		draft.ID, draft.Code = &next.id, next.code
 		results, err := m.store.Insert(ctx, draft)
-		if err != nil {
-			m.keep(next) // or an outage would use up the short codes; the key keeps a second use safe
+		if errors.Is(err, database.ErrNotTried) {
+			m.keep(next) // or an outage would use up the short codes
+		}
+		if err != nil { // any other failure burns the code: its link may be seen, and then lost in a failover
 			return Result{Link: draft.Link}, err
 		}
 		switch results[0].Outcome {
